@@ -1,0 +1,62 @@
+"""The names of the observation's entries, their order, and the groups that a model can read."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from fnmatch import fnmatchcase
+
+from crossy.errors import unknown
+from crossy.rules import ACTION_NAMES, KIND_NAMES
+
+ROWS_AHEAD = 4
+COLUMNS_ASIDE = 3
+HALF_TIME = 24.0  # ticks; a time t is given as t / (t + HALF_TIME), so that none saturates
+
+ROW_NAMES = {-1: "behind", 0: "here"} | {row: f"ahead{row}" for row in range(1, ROWS_AHEAD + 1)}
+COLUMN_NAMES = {
+    column: f"left{-column}" if column < 0 else f"right{column}" if column else "centre"
+    for column in range(-COLUMNS_ASIDE, COLUMNS_ASIDE + 1)
+}
+CELL_ENTRIES = ("safe", "ttc", "opens", "free")
+LANE_ENTRIES = (
+    *KIND_NAMES,
+    *("traffic", "flow", "light", "ringing", "gap_left", "gap_right", "wall_left", "wall_right"),
+)
+PLAYER_ENTRIES = (
+    *(f"survives_{action}" for action in ACTION_NAMES),
+    *(f"blocked_{action}" for action in ACTION_NAMES[:4]),
+    *(f"last_{action}" for action in ACTION_NAMES),
+    *("idle", "retreat", "x", "x_offset", "standing_ttc", "edge_left", "edge_right", "way_opens"),
+)
+ROW_ENTRIES = (
+    *(f"{column}_{entry}" for entry in CELL_ENTRIES for column in COLUMN_NAMES.values()),
+    *LANE_ENTRIES,
+)
+
+FEATURES: tuple[str, ...] = (
+    *PLAYER_ENTRIES,
+    *(f"{row}_{entry}" for row in ROW_NAMES.values() for entry in ROW_ENTRIES),
+)
+
+# Offsets for compiled code: of the player's entries in the vector, and of a row's from its start.
+Own = IntEnum("Own", [name.upper() for name in PLAYER_ENTRIES], start=0)  # type: ignore[misc]
+Row = IntEnum("Row", [name.upper() for name in ROW_ENTRIES], start=0)  # type: ignore[misc]
+
+
+def _matching(*patterns: str) -> tuple[str, ...]:
+    return tuple(name for name in FEATURES if any(fnmatchcase(name, pattern) for pattern in patterns))
+
+
+GROUPS: dict[str, tuple[str, ...]] = {
+    "all": FEATURES,
+}
+
+
+def select(inputs: Sequence[str]) -> tuple[str, ...]:
+    """The entries that a list of groups, names and patterns such as `ahead1_*` stands for."""
+    chosen: list[str] = []
+    for item in inputs:
+        names = GROUPS.get(item) or _matching(item)
+        if not names:
+            raise unknown("input", item, [*GROUPS, *FEATURES])
+        chosen += names
+    return tuple(dict.fromkeys(chosen))

@@ -1,0 +1,209 @@
+"""Every number of the game, the presets, and the names of actions, lanes and endings."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from crossy.schema import Schema
+
+TICKS_PER_SECOND = 60
+MAX_MOVERS = 8
+MAX_COLUMN = 15
+MAX_SPEED = 1.0  # with MIN_WIDTH: no mover can pass over a cell between two ticks
+MIN_WIDTH = 1
+
+
+class Action(IntEnum):
+    UP = 0
+    DOWN = 1
+    LEFT = 2
+    RIGHT = 3
+    WAIT = 4
+
+
+class Kind(IntEnum):
+    """What a row is. Kinds from `ROAD` on have movers."""
+
+    GRASS = 0
+    LILIES = 1
+    ROAD = 2
+    RAIL = 3
+    LOGS = 4
+
+
+class End(IntEnum):
+    """How an episode ended. `CAR` to `EDGE` are deaths, and only `LIMIT` is a truncation."""
+
+    NONE = 0
+    CAR = 1
+    TRAIN = 2
+    WATER = 3
+    EDGE = 4
+    IDLE = 5
+    LIMIT = 6
+
+
+ACTION_NAMES = tuple(action.name.lower() for action in Action)
+KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
+END_NAMES = tuple(end.name.lower() for end in End)
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "classic": {"hop_ticks": 14, "arrival_tick": 4, "wait_max": 8, "idle_limit": 150, "winnable": False},
+    "hard": {"car_ramp": 1.0, "log_ramp": 0.5, "extra_car": 1.0},
+}
+
+Ticks = Annotated[int, Field(ge=1, le=600)]
+Steps = Annotated[int, Field(ge=1, le=100_000)]
+Count = Annotated[int, Field(ge=0, le=MAX_MOVERS)]
+Amount = Annotated[float, Field(ge=0, le=1000)]
+Speed = Annotated[float, Field(ge=0, le=MAX_SPEED)]
+Width = Annotated[int, Field(ge=MIN_WIDTH, le=100)]
+Reward = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Rules(Schema):
+    """The rules. A preset gives the values of the fields that are not set."""
+
+    preset: Literal["default", "classic", "hard"] = "default"
+    """A named set of rules: default, classic or hard."""
+    last_column: int = Field(4, ge=1, le=MAX_COLUMN)
+    """Columns run from minus this to plus this."""
+    edge: float = Field(5.0, ge=1, le=MAX_COLUMN + 1)
+    """A player further than this from column 0 dies."""
+    rows_behind: int = Field(3, ge=0, le=50)
+    """Rows of empty grass behind the start."""
+    grass_share: Amount = 1 / 3
+    """Odds of a grass row."""
+    road_share: Amount = 1 / 4
+    """Odds of a road."""
+    rail_share: Amount = 1 / 12
+    """Odds of a rail."""
+    water_share: Amount = 1 / 3
+    """Odds of water: logs on odd rows, lilies on even ones."""
+    trees_min: Count = 1
+    """Fewest trees in a grass row."""
+    trees_max: Count = 3
+    """Most trees in a grass row."""
+    cars_min: Count = 1
+    """Fewest cars on a road."""
+    cars_max: Count = 2
+    """Most cars on a road, before `extra_car`."""
+    car_speed_min: Speed = 0.02
+    """Slowest cars, in columns a tick."""
+    car_speed_max: Speed = 0.08
+    """Fastest cars, in columns a tick."""
+    car_width_odds: tuple[Amount, ...] = Field((1.0, 5.0, 2.0), min_length=3, max_length=3)
+    """Odds of cars 1, 2 and 3 columns wide."""
+    train_speed: Speed = 0.8
+    """Trains' speed, in columns a tick."""
+    train_widths: tuple[Width, ...] = Field((14, 18), min_length=2, max_length=2)
+    """The two widths of trains."""
+    ring_ticks: Ticks = 180
+    """How long a rail's light rings after its train wraps."""
+    logs_min: Count = 2
+    """Fewest logs in a row."""
+    logs_max: Count = 3
+    """Most logs in a row."""
+    log_speed_min: Speed = 0.02
+    """Slowest logs, in columns a tick."""
+    log_speed_max: Speed = 0.07
+    """Fastest logs, in columns a tick."""
+    log_width_min: Width = 1
+    """Narrowest log."""
+    log_width_max: Width = 4
+    """Widest log."""
+    pads_min: Count = 2
+    """Fewest pads in a lily row."""
+    pads_max: Count = 3
+    """Most pads in a lily row, before repairs."""
+    pad_gap_min: Width = 2
+    """Fewest columns from one pad to the next."""
+    pad_gap_max: Width = 3
+    """Most columns from one pad to the next."""
+    spacing_min: Amount = 5.0
+    """Least distance between neighbouring movers' centres."""
+    spacing_max: Amount = 8.0
+    """Greatest distance between neighbouring movers' centres."""
+    speed_gap: Speed = 0.01
+    """Least difference between a road's or log row's speed and those of the two rows before."""
+    wrap: Amount = 11.0
+    """Cars' and logs' centres wrap around at this distance from column 0."""
+    train_wrap: Amount = 110.0
+    """Trains' centres wrap around at this distance from column 0."""
+    cover_margin: float = Field(0.25, ge=0.01, le=2)
+    """How far beyond its ends a mover covers."""
+    winnable: bool = True
+    """Repair maps so that each can be won; if false, make only the classic repairs."""
+    ramp_rows: Steps = 300
+    """The row at which difficulty d reaches 1."""
+    car_ramp: Amount = 0.0
+    """Car speeds are multiplied by 1 + d times this."""
+    log_ramp: Amount = 0.0
+    """Log speeds are multiplied by 1 + d times this."""
+    extra_car: float = Field(0.0, ge=0, le=1)
+    """A road has one more car with probability d times this."""
+    hop_ticks: Ticks = 12
+    """Length of a hop."""
+    arrival_tick: Ticks = 6
+    """The first tick of a hop on which the player is on the new cell."""
+    wait_min: Ticks = 8
+    """Shortest wait, in ticks."""
+    wait_max: Ticks = 36
+    """Longest wait, in ticks."""
+    idle_limit: Steps = 120
+    """Steps without a new furthest row that end an episode."""
+    step_limit: Steps = 1500
+    """Steps after which an episode is truncated."""
+    reward_step: Reward = -0.01
+    """Reward for every step."""
+    reward_row: Reward = 1.0
+    """Reward for a new furthest row."""
+    reward_down: Reward = -0.3
+    """Reward for the action down."""
+    reward_bump: Reward = -0.05
+    """Reward for a hop up into an obstacle."""
+    reward_death: Reward = -1.0
+    """Reward for dying."""
+    reward_idle: Reward = -0.5
+    """Reward for idling out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {**PRESETS.get(str(data.get("preset")), {}), **data}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        ranges = [(name, name[:-3] + "max") for name in type(self).model_fields if name.endswith("_min")]
+        others = [("arrival_tick", "hop_ticks"), ("last_column", "edge")]
+        for low, high in [*ranges, *others]:
+            if getattr(self, low) > getattr(self, high):
+                raise ValueError(
+                    f"the rule {low} ({getattr(self, low)}) must not exceed {high} ({getattr(self, high)})"
+                )
+        shares = self.grass_share + self.road_share + self.rail_share + self.water_share
+        fastest = max(self.car_speed_max * (1 + self.car_ramp), self.log_speed_max * (1 + self.log_ramp))
+        pads_span = (self.pads_max - 1) * self.pad_gap_max
+        for holds, demand in [
+            (shares > 0, "at least one kind of row needs a share above 0"),
+            (sum(self.car_width_odds) > 0, "at least one of car_width_odds must be above 0"),
+            (self.trees_max <= 2 * self.last_column, "trees_max must not exceed twice last_column"),
+            (pads_span <= 2 * self.last_column, "pads do not fit: lower pads_max or pad_gap_max"),
+            (self.cars_max + self.extra_car <= MAX_MOVERS, f"a road holds at most {MAX_MOVERS} cars"),
+            (fastest <= MAX_SPEED, f"speeds times their ramps must not exceed {MAX_SPEED}"),
+            (min(self.wrap, self.train_wrap) >= self.edge + 1, "wrap and train_wrap must be 1 beyond edge"),
+        ]:
+            if not holds:
+                raise ValueError(f"impossible rules: {demand}")
+        return self
+
+    def changes(self) -> dict[str, Any]:
+        """The fewest fields that give these rules: empty for the default ones."""
+        preset = Rules(preset=self.preset)
+        named = {} if self.preset == "default" else {"preset": self.preset}
+        return named | {name: value for name, value in self if value != getattr(preset, name)}

@@ -1,0 +1,140 @@
+"""Typed, frozen data that comes from users: rules, scenes and settings."""
+
+import json
+import reprlib
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+
+from crossy.errors import InputError, unknown
+
+MAX_JSON_BYTES = 4 << 20
+MAX_JSON_DEPTH = 16
+
+
+class Schema(BaseModel):
+    """A pydantic model that reads values as people type them, and fails with one `InputError`."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        return _as_typed(value, cls.model_fields[str(info.field_name)].annotation)
+
+    @classmethod
+    def parse(cls, data: Any, what: str = "setting", prefix: str = "") -> Self:
+        """Validate `data`. Messages call a field `what`, and put `prefix` before its name."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        name = prefix + ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            owner, stem = cls._owner(problem["loc"][:-1]), name.removesuffix(str(problem["loc"][-1]))
+            raise unknown(what, name, [stem + field for field in owner.model_fields])
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if problem["type"] == "missing":
+            raise InputError(f"{what} {name} is missing; add it")
+        if problem["type"] == "model_type":
+            reason = 'it should be an object, such as {"name": value}'
+        elif isinstance(problem["input"], Mapping) and problem["type"] == "value_error":
+            raise InputError(f"{what} {name}: {reason}" if problem["loc"] else reason)
+        raise InputError(f"{what} {name} cannot be {reprlib.repr(problem['input'])}: {reason}")
+
+    @classmethod
+    def _owner(cls, path: tuple[int | str, ...]) -> type[BaseModel]:
+        owner: Any = cls
+        for part in path:
+            owner = get_args(owner)[0] if isinstance(part, int) else owner.model_fields[part].annotation
+        return owner
+
+
+def whole_number(text: str) -> int:
+    """Read `64`, `64.0`, `1e5` or `100_000`."""
+    try:
+        number = Decimal(text)
+        if number.is_finite() and number.adjusted() < 30 and number == int(number):
+            return int(number)
+    except InvalidOperation:
+        pass
+    raise InputError("it should be a whole number, such as 64, 1e5 or 100_000")
+
+
+def _as_typed(value: Any, annotation: Any) -> Any:
+    """Turn what was typed for a field into what pydantic takes for its type."""
+    if hasattr(value, "tolist"):  # NumPy scalars and arrays
+        value = value.tolist()
+    if get_origin(annotation) is tuple:
+        if isinstance(value, str):
+            value = value.strip("[]() ")
+            parts = [] if value.lower() == "none" else value.split(",")
+            value = [part.strip("'\" ") for part in parts if part.strip()]
+        items = [value] if isinstance(value, int | float) else value
+        if isinstance(items, list | tuple):
+            return [_as_typed(item, get_args(annotation)[0]) for item in items]
+        return value
+    options = (annotation, *get_args(annotation))
+    if isinstance(value, bool) and (int in options or float in options):
+        raise InputError("it should be a number")
+    if isinstance(value, str) and type(None) in options and value.lower() in ("none", "null"):
+        return None
+    if isinstance(value, str) and int in options:
+        return whole_number(value)
+    return value
+
+
+def read_json(path: str | Path, what: str) -> Any:
+    """Read a JSON file of bounded size and depth. `what` names it in messages."""
+    try:
+        with Path(path).open("rb") as file:
+            return parse_json(file.read(MAX_JSON_BYTES + 1), f"{what} {path}")
+    except OSError as error:
+        raise InputError(f"cannot read {what} {path}: {error.strerror}; check the path") from None
+
+
+def parse_json(raw: bytes, what: str) -> Any:
+    """Parse JSON, refusing input that is too large, too deep or that repeats a key."""
+    if len(raw) > MAX_JSON_BYTES:
+        raise InputError(f"{what} is over the limit of {MAX_JSON_BYTES >> 20} MB; is it the right file?")
+    too_deep = InputError(f"{what} is nested more than {MAX_JSON_DEPTH} deep; is it the right file?")
+    try:
+        data = json.loads(raw, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise too_deep from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        mend = "JSON takes straight double quotes, and no comments or trailing commas"
+        raise InputError(f"{what} is not valid JSON at {place}: {error.msg}; {mend}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{what} is not Unicode text; save it as UTF-8") from None
+    except ValueError as error:
+        raise InputError(f"{what}: {error}") from None
+    level = [data]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        nested = (item.values() if isinstance(item, dict) else item for item in level if _nests(item))
+        level = [child for children in nested for child in children]
+    if level:
+        raise too_deep
+    return data
+
+
+def _nests(item: Any) -> bool:
+    return isinstance(item, dict | list)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if result.setdefault(key, value) != value and value == value:  # NaN is refused by its field
+            raise ValueError(f"the key {key[:80]!r} has two values; keep one")
+    return result

@@ -1,0 +1,154 @@
+"""The compiled batch behind `gymnasium.make_vec("Crossy-v0")`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from crossy import motion
+from crossy.chance import following_map
+from crossy.env import observation_space, scene_option, unseeded_map
+from crossy.errors import InputError
+from crossy.features import ROWS_AHEAD
+from crossy.game import Game, check_seed
+from crossy.jit import kernel
+from crossy.observation import EVERYTHING, SIZE, observe
+from crossy.rules import END_NAMES, Action, End, Rules
+from crossy.state import PLAYER, lane_ring, pack_rules
+
+MAX_ENVS = 65_536
+_END_NAMES = np.array([None, *END_NAMES[1:]], object)
+_KEEP, _FOLLOW = -1, -2  # in place of a seed: leave the game as it is; go on to the following map
+
+
+def rows_in_reach(rules: Rules) -> int:
+    """How many rows a game must remember: a player idles out before retreating past them."""
+    return max(min(rules.idle_limit, rules.step_limit), rules.rows_behind) + ROWS_AHEAD + 3
+
+
+class CrossyVectorEnv(VectorEnv):
+    """Plays exactly as `num_envs` single environments do. The step after an ending is a reset."""
+
+    metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **rules: Any) -> None:
+        if not 1 <= num_envs <= MAX_ENVS:
+            raise InputError(f"num_envs cannot be {num_envs}; use 1 to {MAX_ENVS:,}")
+        if render_mode is not None:
+            raise InputError('the compiled batch does not render; pass vectorization_mode="sync" to make_vec')
+        if "max_episode_steps" in rules:  # no TimeLimit wrapper is put around a batch
+            rules["step_limit"] = rules.pop("max_episode_steps")
+        self.num_envs = num_envs
+        self.rules = Rules.parse(rules, "rule")
+        self.single_observation_space = observation_space()
+        self.single_action_space = spaces.Discrete(len(Action))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._rules = pack_rules(self.rules)
+        self._players = np.zeros(num_envs, PLAYER)
+        self._lanes = lane_ring(rows_in_reach(self.rules), num_envs)
+        generator = np.random.default_rng()
+        self._restart(np.array([unseeded_map(generator) for _ in range(num_envs)]))
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Game i plays map `seed + i`, or `seed[i]`. Options: `scene` for all games, and `reset_mask`."""
+        if seed is None or isinstance(seed, int | np.integer):
+            super().reset(seed=None if seed is None else check_seed(seed))
+            seed = [None if seed is None else int(seed) + game for game in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise InputError(f"got {len(seed)} seeds for {self.num_envs} environments; give one each")
+        chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
+        seeds = np.array([_FOLLOW if one is None else check_seed(one) for one in seed])
+        observations = self._restart(np.where(chosen, seeds, _KEEP))
+        if scene_option(options) is not None:
+            for index in np.flatnonzero(chosen):
+                game = Game(self.rules, self._players[index].map, scene_option(options))
+                self._adopt(index, game)
+                observations[index] = game.observe()
+        return observations, {"score": self._players["furthest"].astype(np.int64), "_score": chosen}
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        count, actions = self.num_envs, np.asarray(actions)
+        if actions.shape != (count,) or actions.dtype.kind not in "iu":
+            raise InputError(f"expected {count} whole-number actions, got {actions.dtype} {actions.shape}")
+        observations, rewards = np.empty((count, SIZE), np.float32), np.empty(count)
+        numbers, flags = np.empty((2, count), np.int64), np.empty((4, count), bool)
+        actions = np.ascontiguousarray(actions, np.int64)
+        endings = _step(
+            self._players, self._lanes, self._rules, actions, observations, rewards, numbers, flags
+        )
+        if endings < 0:
+            raise InputError(
+                f"actions run from 0 to 4, but these run from {actions.min()} to {actions.max()}"
+            )
+        info = {"score": numbers[0], "_score": flags[2]}
+        if endings:
+            info["end"], info["_end"] = _END_NAMES[numbers[1]], flags[3]
+        return observations, rewards, flags[0], flags[1], info
+
+    def _restart(self, seeds: np.ndarray) -> np.ndarray:
+        observations = np.empty((self.num_envs, SIZE), np.float32)
+        _restart(self._players, self._lanes, self._rules, seeds, observations)
+        return observations
+
+    def _adopt(self, index: int, game: Game) -> None:
+        """Continue a single game in the batch, whose rings grow to hold a scene's rows."""
+        growth = len(game.lanes) // self._lanes.shape[1]
+        if growth > 1:
+            self._lanes = np.tile(self._lanes, growth)
+        self._lanes[index] = np.tile(game.lanes, self._lanes.shape[1] // len(game.lanes))
+        self._players[index] = game.player
+
+
+@kernel()
+def _restart(
+    players: np.ndarray, lanes: np.ndarray, rules: np.ndarray, seeds: np.ndarray, observations: np.ndarray
+) -> None:
+    for game in range(len(players)):
+        player, seed = players[game], seeds[game]
+        if seed != _KEEP:
+            motion.restart(
+                player, lanes[game], following_map(player.map) if seed == _FOLLOW else seed, rules[0]
+            )
+        observe(player, lanes[game], EVERYTHING, rules[0], observations[game])
+
+
+@kernel()
+def _step(
+    players: np.ndarray,
+    lanes: np.ndarray,
+    rules: np.ndarray,
+    actions: np.ndarray,
+    observations: np.ndarray,
+    rewards: np.ndarray,
+    numbers: np.ndarray,  # score, end
+    flags: np.ndarray,  # terminated, truncated, has a score, has an end
+) -> int:
+    """Step every game. Return how many ended, or -1, with nothing played, if an action does not exist."""
+    for action in actions:
+        if not Action.UP <= action <= Action.WAIT:
+            return -1
+    endings = 0
+    for game in range(len(players)):
+        player = players[game]
+        if player.end != End.NONE:
+            motion.restart(player, lanes[game], following_map(player.map), rules[0])
+            rewards[game] = 0.0
+        else:
+            rewards[game] = motion.step(player, lanes[game], actions[game], rules[0])
+        observe(player, lanes[game], EVERYTHING, rules[0], observations[game])
+        ended, truncated = player.end != End.NONE, player.end == End.LIMIT
+        numbers[0, game], numbers[1, game] = player.furthest, player.end
+        flags[0, game], flags[1, game], flags[2, game], flags[3, game] = (
+            ended & ~truncated,
+            truncated,
+            True,
+            ended,
+        )
+        endings += ended
+    return endings
