@@ -1,5 +1,6 @@
 """One game, for Python: start it on a map or a scene, step it, and look at it."""
 
+import copy
 import operator
 from typing import Any
 
@@ -12,11 +13,12 @@ from crossy.features import ROWS_AHEAD
 from crossy.jit import kernel
 from crossy.lanes import build_start, build_to, lane_at, set_motion
 from crossy.rules import ACTION_NAMES, KIND_NAMES, End, Kind, Rules
-from crossy.scenes import LOWEST_ROW, Scene, SceneLane, parse_scene
+from crossy.scenes import HIGHEST_ROW, LOWEST_ROW, Scene, SceneLane, parse_scene
 from crossy.state import COLUMN_BIT, PLAYER, Record, lane_ring, pack_rules
 from crossy.timing import centre_at, ringing
 
 SCENE_BEHIND, SCENE_AHEAD = 2, 8
+_LAST_ROW = 2 * HIGHEST_ROW  # further than any episode gets
 _SPARE_ROWS = 64  # beyond the furthest row that can be reached, for whoever draws the map
 _ACTIONS = len(ACTION_NAMES)
 
@@ -29,6 +31,7 @@ class Game:
         self.packed_rules = pack_rules(self.rules)
         self.players = np.zeros(1, PLAYER)
         self.lanes = lane_ring(1)
+        self._first_row = 0
         self.reset(seed, scene)
 
     @property
@@ -40,6 +43,7 @@ class Game:
         """Start on map `seed`, or on the one that follows this map, and from `scene` if there is one.
 
         Unless `alive` is false, a scene is refused if its player could not be standing there.
+        A refused scene leaves the game as it was.
         """
         seed = _following_map(int(self.player.map)) if seed is None else check_seed(seed)
         if scene is None:
@@ -47,18 +51,22 @@ class Game:
             return
         parsed = parse_scene(scene, self.rules)
         rows = [parsed.row, *(lane.row for lane in parsed.lanes)]
-        self._start(seed, min(rows), max(rows))
-        self.build_to(max(rows) + ROWS_AHEAD)  # before the scene's lanes, which must not shape later rows
-        self._apply(parsed)
+        trial = copy.copy(self)
+        trial.players, trial.lanes = self.players.copy(), lane_ring(1)
+        trial._start(seed, min(rows), max(rows))
+        trial.build_to(max(rows) + ROWS_AHEAD)  # before the scene's lanes, which must not shape later rows
+        trial._apply(parsed)
         if alive:
-            self._check_footing()
+            trial._check_footing()
+        self.players[:], self.lanes, self._first_row = trial.players, trial.lanes, trial._first_row
 
     def step(self, action: int, out: np.ndarray | None = None) -> tuple[float, int, int]:
         """Play an action. Return the reward, the score and the `End`, and write the observation to `out`."""
-        if not 0 <= action < _ACTIONS:
-            raise InputError(f"there is no action {action}; use 0 to 4, for {', '.join(ACTION_NAMES)}")
+        number = _whole(action)
+        if not 0 <= number < _ACTIONS:
+            raise InputError(f"there is no action {action!r}; use 0 to 4, for {', '.join(ACTION_NAMES)}")
         out = np.empty(observation.SIZE, np.float32) if out is None else out
-        result = _step(self.players, self.lanes, self.packed_rules, operator.index(action), out)
+        result = _step(self.players, self.lanes, self.packed_rules, number, out)
         if result[2] < 0:
             raise InputError("the episode is over; call reset() before the next step")
         return result
@@ -75,6 +83,10 @@ class Game:
 
     def build_to(self, row: int) -> None:
         """Generate the map as far as `row`."""
+        if row > _LAST_ROW:
+            raise InputError(f"there is no row {row}; a map ends at row {_LAST_ROW:,}")
+        while row - self._first_row >= len(self.lanes):  # or the new rows would overwrite the first
+            self.lanes = np.tile(self.lanes, 2)
         _build_to(self.players, self.lanes, self.packed_rules, int(row))
 
     def lane(self, row: int, tick: float | None = None) -> dict[str, Any]:
@@ -146,21 +158,30 @@ class Game:
 
     def _check_footing(self) -> None:
         x, lane = float(self.player.x), self.lane(self.player.row)
-        reach = [mover["width"] / 2 + self.rules.cover_margin - abs(x - mover["centre"]) for mover in lane.get("movers", ())]  # fmt: skip
+        gaps = [abs(x - mover["centre"]) - mover["width"] / 2 for mover in lane.get("movers", ())]
+        covered = any(gap < self.rules.cover_margin for gap in gaps)
         if abs(x) > self.rules.edge + 1e-9:
             place = "beyond the edge"
         elif lane["kind"] == "grass" and (x in lane["trees"] or abs(x) > self.rules.last_column):
             place = "inside a tree or a wall"
-        elif x not in lane.get("pads", [x]) or (lane["kind"] == "logs" and max(reach, default=0) <= 0):
+        elif x not in lane.get("pads", [x]) or (lane["kind"] == "logs" and not covered):
             place = "in open water"
         else:
             return
         raise InputError(f"the scene's player, at x {x:g} of row {lane['row']}, is {place}; move them")
 
 
-def check_seed(seed: int) -> int:
-    if not 0 <= operator.index(seed) <= MAX_SEED:
-        raise InputError(f"there is no map {seed}; a map's seed is a whole number from 0 to 2**63 - 1")
+def _whole(value: Any) -> int:
+    """A Python or NumPy integer as an int, and anything else as -1."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        return -1
+
+
+def check_seed(seed: Any) -> int:
+    if not 0 <= _whole(seed) <= MAX_SEED:
+        raise InputError(f"there is no map {seed!r}; a map's seed is a whole number from 0 to 2**63 - 1")
     return int(seed)
 
 

@@ -135,4 +135,4 @@ def step(player: Record, lanes: np.ndarray, action: int, rules: Record) -> float
     move(player, lanes, action, rules)
     build_to(player, lanes, player.row + ROWS_AHEAD, rules)
     every, row, down, bump, death, idle = reward_terms(player, rules)
-    return every + row + down + bump + death + idle
+    return float(every + row + down + bump + death + idle)

@@ -24,15 +24,17 @@ _MAX_TRAIL = 1 << 24  # entries of one search's memory, which bounds its depth
 
 
 class PlannerSettings(Schema):
-    width: int = Field(512, ge=1, le=65_536)
+    width: int = Field(default=512, ge=1, le=65_536)
     """Players that the beam keeps."""
-    depth: int = Field(1500, ge=1, le=100_000)
+    depth: int = Field(default=1500, ge=1, le=100_000)
     """Steps that the planner looks ahead; it plays half of them, then looks again."""
 
 
 def plan(game: Game, width: int = 512, depth: int = 1500) -> list[int]:
     """The actions that take `game` from where it stands to its end. The game is not stepped."""
     settings = PlannerSettings.parse({"width": width, "depth": depth})
+    if game.player.end:
+        return []
     steps = game.rules.step_limit - int(game.player.steps)
     game.build_to(game.player.row + steps + 1)
     width, depth = settings.width, min(settings.depth, steps, _MAX_TRAIL // settings.width)
@@ -59,13 +61,19 @@ def plan(game: Game, width: int = 512, depth: int = 1500) -> list[int]:
         else:
             path = reached[: max(len(reached) - (_FIRST_RETREAT << failures // 2), 0)]
             failures += 1
-    return longest + [Action.WAIT.value] * min(steps - len(longest), game.rules.idle_limit)
+    actions = longest + [Action.WAIT.value] * (steps - len(longest))  # with no way on, it waits for the end
+    players[0, 0] = game.player
+    return actions[: _follow(players[0], game.lanes, game.packed_rules, np.array(actions, np.int64))]
 
 
 @kernel()
-def _follow(players: np.ndarray, lanes: np.ndarray, rules: np.ndarray, actions: np.ndarray) -> None:
-    for action in actions:
-        move(players[0], lanes, action, rules[0])
+def _follow(players: np.ndarray, lanes: np.ndarray, rules: np.ndarray, actions: np.ndarray) -> int:
+    """Play actions until the episode ends. Return how many were played."""
+    played = 0
+    while played < len(actions) and players[0].end == End.NONE:
+        move(players[0], lanes, actions[played], rules[0])
+        played += 1
+    return played
 
 
 @inline

@@ -69,11 +69,11 @@ class Rules(Schema):
 
     preset: Literal["default", "classic", "hard"] = "default"
     """A named set of rules: default, classic or hard."""
-    last_column: int = Field(4, ge=1, le=MAX_COLUMN)
+    last_column: int = Field(default=4, ge=1, le=MAX_COLUMN)
     """Columns run from minus this to plus this."""
-    edge: float = Field(5.0, ge=1, le=MAX_COLUMN + 1)
+    edge: float = Field(default=5.0, ge=1, le=MAX_COLUMN + 1)
     """A player further than this from column 0 dies."""
-    rows_behind: int = Field(3, ge=0, le=50)
+    rows_behind: int = Field(default=3, ge=0, le=50)
     """Rows of empty grass behind the start."""
     grass_share: Amount = 1 / 3
     """Odds of a grass row."""
@@ -95,11 +95,11 @@ class Rules(Schema):
     """Slowest cars, in columns a tick."""
     car_speed_max: Speed = 0.08
     """Fastest cars, in columns a tick."""
-    car_width_odds: tuple[Amount, ...] = Field((1.0, 5.0, 2.0), min_length=3, max_length=3)
+    car_width_odds: tuple[Amount, ...] = Field(default=(1.0, 5.0, 2.0), min_length=3, max_length=3)
     """Odds of cars 1, 2 and 3 columns wide."""
     train_speed: Speed = 0.8
     """Trains' speed, in columns a tick."""
-    train_widths: tuple[Width, ...] = Field((14, 18), min_length=2, max_length=2)
+    train_widths: tuple[Width, ...] = Field(default=(14, 18), min_length=2, max_length=2)
     """The two widths of trains."""
     ring_ticks: Ticks = 180
     """How long a rail's light rings after its train wraps."""
@@ -133,7 +133,7 @@ class Rules(Schema):
     """Cars' and logs' centres wrap around at this distance from column 0."""
     train_wrap: Amount = 110.0
     """Trains' centres wrap around at this distance from column 0."""
-    cover_margin: float = Field(0.25, ge=0.01, le=2)
+    cover_margin: float = Field(default=0.25, ge=0.01, le=2)
     """How far beyond its ends a mover covers."""
     winnable: bool = True
     """Repair maps so that each can be won; if false, make only the classic repairs."""
@@ -143,7 +143,7 @@ class Rules(Schema):
     """Car speeds are multiplied by 1 + d times this."""
     log_ramp: Amount = 0.0
     """Log speeds are multiplied by 1 + d times this."""
-    extra_car: float = Field(0.0, ge=0, le=1)
+    extra_car: float = Field(default=0.0, ge=0, le=1)
     """A road has one more car with probability d times this."""
     hop_ticks: Ticks = 12
     """Length of a hop."""

@@ -24,8 +24,8 @@ class SceneLane(Schema):
     kind: Literal["grass", "lilies", "road", "rail", "logs"]
     trees: tuple[int, ...] = ()
     pads: tuple[int, ...] = ()
-    speed: float = Field(0.0, ge=-MAX_SPEED, le=MAX_SPEED)
-    movers: tuple[Mover, ...] = Field((), max_length=MAX_MOVERS)
+    speed: float = Field(default=0.0, ge=-MAX_SPEED, le=MAX_SPEED)
+    movers: tuple[Mover, ...] = Field(default=(), max_length=MAX_MOVERS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -41,8 +41,8 @@ class Scene(Schema):
     x: float
     row: RowNumber
     furthest: RowNumber | None = None
-    idle: int = Field(0, ge=0, le=1_000_000)
-    last_action: int = Field(Action.WAIT.value, ge=0, le=Action.WAIT.value)
+    idle: int = Field(default=0, ge=0, le=1_000_000)
+    last_action: int = Field(default=Action.WAIT.value, ge=0, le=Action.WAIT.value)
     lanes: tuple[SceneLane, ...] = ()
 
 
@@ -61,6 +61,6 @@ def parse_scene(data: Any, rules: Rules) -> Scene:
         for column in lane.trees + lane.pads:
             if abs(column) > rules.last_column:
                 raise InputError(
-                    f"the scene's row {lane.row} has column {column}; keep columns within ±{rules.last_column}"
+                    f"the scene's row {lane.row} has column {column}; keep it within ±{rules.last_column}"
                 )
     return scene
