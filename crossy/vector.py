@@ -57,17 +57,23 @@ class CrossyVectorEnv(VectorEnv):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Game i plays map `seed + i`, or `seed[i]`. Options: `scene` for all games, and `reset_mask`."""
-        if seed is None or isinstance(seed, int | np.integer):
-            super().reset(seed=None if seed is None else check_seed(seed))
-            seed = [None if seed is None else int(seed) + game for game in range(self.num_envs)]
+        scene = scene_option(options, ["reset_mask"])
+        if not isinstance(seed, list | tuple | range | np.ndarray):
+            first = None if seed is None else check_seed(seed)
+            super().reset(seed=first)
+            seed = [None if first is None else first + game for game in range(self.num_envs)]
         if len(seed) != self.num_envs:
             raise InputError(f"got {len(seed)} seeds for {self.num_envs} environments; give one each")
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
+        if chosen.shape != (self.num_envs,):
+            raise InputError(f"reset_mask has shape {chosen.shape}; give one flag for each environment")
         seeds = np.array([_FOLLOW if one is None else check_seed(one) for one in seed])
+        if scene is not None:
+            Game(self.rules, max(seeds[0], 0), scene)  # refuses a bad scene before any game is touched
         observations = self._restart(np.where(chosen, seeds, _KEEP))
-        if scene_option(options) is not None:
-            for index in np.flatnonzero(chosen):
-                game = Game(self.rules, self._players[index].map, scene_option(options))
+        if scene is not None:
+            for index in np.flatnonzero(chosen).tolist():
+                game = Game(self.rules, self._players[index].map, scene)
                 self._adopt(index, game)
                 observations[index] = game.observe()
         return observations, {"score": self._players["furthest"].astype(np.int64), "_score": chosen}

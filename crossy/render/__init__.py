@@ -1,0 +1,29 @@
+"""Pictures of the game, drawn by pygame from the game's own state. Needs the `view` extra.
+
+Import this package before `pygame`, or take `pygame` from it, and pygame prints no greeting.
+"""
+
+import os
+
+from crossy.errors import require
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+pygame = require("pygame", "view")
+
+from crossy.render.pose import ENDING_TICKS, Pose, pose_at, step_poses  # noqa: E402
+from crossy.render.renderer import SIZE, Renderer, pixels  # noqa: E402
+from crossy.render.text import draw_text  # noqa: E402
+from crossy.render.window import Window  # noqa: E402
+
+__all__ = [
+    "ENDING_TICKS",
+    "SIZE",
+    "Pose",
+    "Renderer",
+    "Window",
+    "draw_text",
+    "pixels",
+    "pose_at",
+    "pygame",
+    "step_poses",
+]
