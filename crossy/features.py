@@ -1,8 +1,10 @@
 """The names of the observation's entries, their order, and the groups that a model can read."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from typing import Any
 
 from crossy.errors import unknown
 from crossy.rules import ACTION_NAMES, KIND_NAMES
@@ -38,8 +40,8 @@ FEATURES: tuple[str, ...] = (
 )
 
 # Offsets for compiled code: of the player's entries in the vector, and of a row's from its start.
-Own = IntEnum("Own", [name.upper() for name in PLAYER_ENTRIES], start=0)  # type: ignore[misc]
-Row = IntEnum("Row", [name.upper() for name in ROW_ENTRIES], start=0)  # type: ignore[misc]
+Own: Any = IntEnum("Own", [name.upper() for name in PLAYER_ENTRIES], start=0)  # type: ignore[misc]
+Row: Any = IntEnum("Row", [name.upper() for name in ROW_ENTRIES], start=0)  # type: ignore[misc]
 
 
 def _matching(*patterns: str) -> tuple[str, ...]:
@@ -48,6 +50,14 @@ def _matching(*patterns: str) -> tuple[str, ...]:
 
 GROUPS: dict[str, tuple[str, ...]] = {
     "all": FEATURES,
+    "near": (
+        *PLAYER_ENTRIES,
+        *(
+            n
+            for n in _matching("behind_*", "here_*", "ahead[12]_*")
+            if not re.search("(left|right)[23]|free|light|ringing", n)
+        ),
+    ),
 }
 
 
@@ -60,3 +70,9 @@ def select(inputs: Sequence[str]) -> tuple[str, ...]:
             raise unknown("input", item, [*GROUPS, *FEATURES])
         chosen += names
     return tuple(dict.fromkeys(chosen))
+
+
+def mirror_image(name: str) -> tuple[str, int]:
+    """The entry that takes this one's place when left and right are swapped, and its sign."""
+    swapped = re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
+    return swapped, -1 if name in ("x", "x_offset") or name.endswith(("_traffic", "_flow")) else 1

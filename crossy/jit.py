@@ -5,6 +5,7 @@ folder in the user's cache directory, named by a digest of every source that a k
 """
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,12 +13,34 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they go without reference counts, which would cost more than a step.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a first start is slow. Other programs' use of Numba is none of its business."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.partition(".")[0] in ("crossy", "ai"):
+            _say_compiling()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
+def _say_compiling() -> None:
+    logging.getLogger("crossy").info(
+        "Compiling the game. This takes some seconds, once; later starts are fast."
+    )
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def inline(function: Function) -> Function:

@@ -4,7 +4,7 @@ A cell is judged at the earliest time that the player could land on it: a neighb
 a cell two hops away after two, and so on. Whether the cells on the way are safe plays no part.
 """
 
-from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,10 +55,11 @@ _NEAR_LEFT = np.array(
 )
 
 
-def sight(indices: Iterable[int]) -> int:
-    """Which parts of the observation `observe` must compute to give the entries at `indices`."""
+@lru_cache(maxsize=64)
+def sight(names: tuple[str, ...]) -> int:
+    """Which parts of the observation `observe` must compute to give these entries."""
     parts = 0b111  # the survival flags read the three nearest rows
-    for index in indices:
+    for index in map(FEATURES.index, names):
         if index >= _FIRST_ROW:
             parts |= 1 << (index - _FIRST_ROW) // _ROW_SIZE
             parts |= _FREE_CELLS * FEATURES[index].endswith("_free")

@@ -30,7 +30,8 @@ def store(array: np.ndarray, start: int, pack: Numbers) -> None:
 
 
 def where(condition: Any, yes: Numbers, no: Numbers) -> Numbers:
-    return np.where(condition, yes, no)[()]
+    chosen: Any = np.where(condition, yes, no)
+    return chosen[()]
 
 
 def minimum(a: Numbers, b: Numbers) -> Numbers:

@@ -1,0 +1,42 @@
+"""Train, load and evaluate agents. Names are imported on first use, so that `--help` starts fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ai.errors import Interrupted as Interrupted
+    from ai.errors import RunError as RunError
+    from ai.learners.base import Learner as Learner
+    from ai.learners.base import Settings as Settings
+    from ai.learners.evolution import Strategy as Strategy
+    from ai.learners.evolution import VectorSettings as VectorSettings
+    from ai.policies.model import Model as Model
+    from ai.policies.network import Network as Network
+    from ai.storage.models import load as load
+    from ai.storage.registry import runs as runs
+    from ai.training.evaluation import evaluate as evaluate
+    from ai.training.trainer import train as train
+    from crossy.errors import InputError as InputError
+
+_HOMES = {
+    "InputError": "crossy.errors",
+    "Interrupted": "ai.errors",
+    "Learner": "ai.learners.base",
+    "Model": "ai.policies.model",
+    "Network": "ai.policies.network",
+    "RunError": "ai.errors",
+    "Settings": "ai.learners.base",
+    "Strategy": "ai.learners.evolution",
+    "VectorSettings": "ai.learners.evolution",
+    "evaluate": "ai.training.evaluation",
+    "load": "ai.storage.models",
+    "runs": "ai.storage.registry",
+    "train": "ai.training.trainer",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ai' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

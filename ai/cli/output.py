@@ -1,0 +1,89 @@
+"""Printing: results on standard output, and all else on standard error."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any
+
+from tqdm import tqdm
+
+from ai.storage.files import to_json
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def messages_on_stderr(log: logging.Logger, args: argparse.Namespace) -> Iterator[None]:
+    """Show the log. Under --json, whatever a user's own code prints goes there too."""
+    handler = _AboveTheBar()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    args.stdout = sys.stdout
+    with ExitStack() as stack:
+        stack.callback(log.removeHandler, handler)
+        if getattr(args, "json", False):
+            stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+def show(args: argparse.Namespace, data: Mapping[str, Any], text: str) -> None:
+    """Print a command's result: `data` under --json, and otherwise `text`."""
+    result = to_json(dict(data)) if getattr(args, "json", False) else text
+    encoding = args.stdout.encoding or "utf-8"
+    print(result.encode(encoding, "backslashreplace").decode(encoding), file=args.stdout, flush=True)
+
+
+def progress_bar(description: str, total: float = 1.0, counted: bool = False) -> tqdm:
+    """A bar on a terminal, and nothing in a log file."""
+    count = " {n}/{total}" if counted else ""
+    shape = "{desc} {percentage:3.0f}%|{bar}|" + count + " {elapsed}<{remaining}{postfix}"
+    return tqdm(
+        desc=description, total=total, disable=None, bar_format=shape, dynamic_ncols=True, smoothing=0.1
+    )
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Aligned columns: text to the left, numbers to the right. Control characters are shown, not obeyed."""
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(isinstance(row[index], int | float) for row in rows) for index in range(len(header))]
+    layout = list(zip(widths, numeric, strict=True))
+    lines = (
+        "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, (width, right) in zip(row, layout, strict=True)
+        )
+        for row in cells
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.1f}"
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+
+
+def interval(bounds: Sequence[float]) -> str:
+    low, high = bounds
+    return f"95% interval {low:.1f} to {high:.1f}" if low == low else "too few for an interval"
+
+
+def setting_text(value: Any) -> str:
+    """A value as `--set` takes it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting_text, value)) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def rules_note(rules: Mapping[str, Any]) -> str:
+    """What to add to a score that was not made on the default rules."""
+    changes = " ".join(f"game.{name}={setting_text(value)}" for name, value in rules.items())
+    return f"; not on the default rules: {changes}" if rules else ""

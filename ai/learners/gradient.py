@@ -1,0 +1,83 @@
+"""What the gradient learners share: a network, its optimiser, input scaling, and the saved policy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ai.learners.base import Arena, Hidden, Learner, Positive, Settings, Share, same_shape
+from ai.learners.network import Adam, Mlp, Moments
+from ai.policies.base import Policy
+from ai.policies.network import Network
+
+_SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
+
+
+class GradientSettings(Settings):
+    hidden: Hidden = (64, 64)
+    """Sizes of the hidden ReLU layers."""
+    envs: int = Field(256, ge=1, le=65_536)
+    """Environments stepped together."""
+    shards: int = Field(2, ge=1, le=16)
+    """Environments and batches are split into this many parts, which can run on separate cores."""
+    lr: Positive = 0.003
+    """Adam's starting rate, annealed to 0."""
+    gamma: Share = 0.99
+    """Discount for each step."""
+    max_grad_norm: Positive = 0.5
+    """Gradients are clipped to this norm."""
+    scale_inputs: bool = False
+    """Standardise observations by their running mean and deviation; the model carries the scaling."""
+
+
+class GradientLearner(Learner):
+    """The network's first outputs belong to the actions; `extra_outputs` follow."""
+
+    def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator, extra_outputs: int) -> None:
+        super().__init__(settings, arena, rng)
+        self.net = Mlp((arena.inputs, *settings.hidden, arena.actions + extra_outputs), rng)
+        self.adam = Adam(len(self.net.parameters), settings.max_grad_norm)
+        self.moments = Moments(arena.inputs)
+        self.adapts_scaling = settings.scale_inputs
+
+    def shard_sizes(self) -> list[int]:
+        """How many environments each shard has. It does not depend on the cores."""
+        shards = min(self.settings.shards, self.settings.envs)
+        return [len(part) for part in np.array_split(range(self.settings.envs), shards)]
+
+    def scaled(self, observations: np.ndarray) -> np.ndarray:
+        if not self.moments.count:
+            return observations
+        return ((observations - self.moments.mean) / self.moments.deviation).astype(np.float32)
+
+    def note_observations(self, observations: Sequence[np.ndarray], progress: float) -> None:
+        if self.adapts_scaling and progress < _SCALING_ENDS:
+            self.moments.update(np.concatenate(observations))
+
+    def descend(self, gradients: Sequence[np.ndarray], progress: float) -> float:
+        """Take one step along the sum of the shards' gradients, and return its norm."""
+        total = gradients[0]
+        for gradient in gradients[1:]:
+            total += gradient
+        return self.adam.descend(self.net.parameters, total, self.rate(progress))
+
+    def rate(self, progress: float) -> float:
+        return self.settings.lr * (1 - progress)
+
+    def action_head(self, last: np.ndarray) -> np.ndarray:
+        """The last layer of the saved policy, from that of the network."""
+        return last[:, : self.arena.actions]
+
+    def candidates(self) -> list[Policy]:
+        layers = [layer.astype(np.float64) for layer in self.net.layers()]
+        layers[0][:-1] /= self.moments.deviation[:, None]  # the scaling is folded into the first layer
+        layers[0][-1] -= self.moments.mean @ layers[0][:-1]
+        return [Network.from_layers([*layers[:-1], self.action_head(layers[-1])])]
+
+    def start_from(self, policy: Policy) -> None:
+        for own, saved in zip(
+            self.net.layers(), same_shape(policy, self.settings.hidden).layers(), strict=True
+        ):
+            own[:, : saved.shape[1]] = saved
+        self.adapts_scaling = False  # the saved weights hold theirs

@@ -1,0 +1,100 @@
+"""The one trainable network, with its gradient written out, and what training it needs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ai.errors import Diverged
+from ai.learners.base import check_parameters
+from ai.policies.network import parameter_count, split_layers
+
+
+class Mlp:
+    """Dense ReLU layers and a linear last one, in one flat vector.
+
+    Inputs are (batch, inputs), but outputs are (outputs, batch): NumPy reduces over a short first
+    axis many times faster than over a short last one.
+    """
+
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator, last_scale: float = 0.01) -> None:
+        self.sizes = tuple(sizes)
+        check_parameters(parameter_count(sizes))
+        self.parameters = np.zeros(parameter_count(sizes), np.float32)
+        layers = self.layers()
+        for layer in layers:
+            scale = last_scale if layer is layers[-1] else 2**0.5
+            layer[:-1] = rng.normal(0, scale / (len(layer) - 1) ** 0.5, layer[:-1].shape)
+
+    def layers(self) -> list[np.ndarray]:
+        return split_layers(self.parameters, self.sizes)
+
+    def forward(self, inputs: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The outputs, and each layer's inputs for `backward`."""
+        *hidden, last = self.layers()
+        seen = [inputs]
+        for layer in hidden:
+            units = seen[-1] @ layer[:-1]
+            units += layer[-1]
+            seen.append(np.maximum(units, 0, out=units))
+        outputs = last[:-1].T @ seen[-1].T
+        outputs += last[-1][:, None]
+        return outputs, seen
+
+    def backward(self, seen: list[np.ndarray], output_gradient: np.ndarray) -> np.ndarray:
+        """The gradient of a loss by the parameters, given its gradient by the outputs."""
+        gradient = np.empty_like(self.parameters)
+        layers, slopes = self.layers(), split_layers(gradient, self.sizes)
+        delta, ones = output_gradient.T, np.ones(len(seen[0]), gradient.dtype)
+        for index in reversed(range(len(layers))):
+            np.matmul(seen[index].T, delta, out=slopes[index][:-1])
+            np.matmul(ones, delta, out=slopes[index][-1])
+            if index:
+                delta = delta @ layers[index][:-1].T
+                delta *= seen[index] > 0
+        return gradient
+
+
+class Adam:
+    def __init__(self, size: int, max_norm: float = np.inf) -> None:
+        self.max_norm = max_norm
+        self.first, self.second = np.zeros(size, np.float32), np.zeros(size, np.float32)
+        self.steps = 0
+
+    def descend(self, parameters: np.ndarray, gradient: np.ndarray, rate: float) -> float:
+        """Clip the gradient, which is used up, and take one step in place. Return its norm before clipping."""
+        norm = float(gradient @ gradient) ** 0.5
+        if not np.isfinite(norm):
+            raise Diverged("the learner diverged: its gradient is not finite; lower lr or the rewards")
+        if norm > self.max_norm:
+            gradient *= self.max_norm / norm
+        self.steps += 1
+        gradient += 1e-15  # keeps the moments of dead units clear of subnormal numbers, which are slow
+        self.first *= 0.9  # the moments are kept without their factors 0.1 and 0.001
+        self.first += gradient
+        self.second *= 0.999
+        self.second += np.square(gradient, out=gradient)
+        spread = (0.001 / (1 - 0.999**self.steps)) ** 0.5
+        step = np.sqrt(self.second, out=gradient)
+        step += 1e-8 / spread
+        np.divide(self.first, step, out=step)
+        step *= rate * 0.1 / (1 - 0.9**self.steps) / spread
+        parameters -= step
+        return norm
+
+
+class Moments:
+    """A running mean and variance, merged batch by batch."""
+
+    def __init__(self, *shape: int) -> None:
+        self.count, self.mean, self.variance = 0, np.zeros(shape), np.ones(shape)
+
+    def update(self, batch: np.ndarray) -> None:
+        self.count += len(batch)
+        share, shift = len(batch) / self.count, batch.mean(axis=0) - self.mean
+        self.variance = (1 - share) * (self.variance + share * shift**2) + share * batch.var(axis=0)
+        self.mean = self.mean + share * shift
+
+    @property
+    def deviation(self) -> np.ndarray:
+        """The standard deviation, or 1 for what has not varied."""
+        return np.where(self.variance > 1e-12, np.sqrt(self.variance), 1.0)

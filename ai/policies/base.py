@@ -1,0 +1,88 @@
+"""What all policies share, and how many of them are packed for compiled code."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ai.errors import Diverged
+from ai.policies.forward import Activation, run_batch
+from crossy.simd import WIDTH
+
+ACTIVATIONS = tuple(activation.name.lower() for activation in Activation)
+
+
+class Program(NamedTuple):
+    code: np.ndarray  # int32
+    weights: np.ndarray  # float32
+    slots: int  # how many numbers it works in, its inputs among them
+
+
+@dataclass(frozen=True)
+class Programs:
+    """Policies with the same inputs and actions, end to end in a few arrays."""
+
+    code: np.ndarray
+    weights: np.ndarray
+    code_starts: np.ndarray  # one more than there are policies
+    weight_starts: np.ndarray
+    slots: int
+    actions: int
+
+    @classmethod
+    def pack(cls, policies: Sequence["Policy"]) -> "Programs":
+        codes, weights, slots = zip(*(policy.program() for policy in policies), strict=True)
+        joined = np.concatenate(
+            [*weights, np.zeros(WIDTH)], dtype=np.float32
+        )  # a last pack reads past the end
+        if not np.isfinite(joined).all():
+            raise Diverged("the learner diverged: a policy's weights are not finite; lower its step size")
+        code_starts, weight_starts = (np.cumsum([0, *map(len, parts)]) for parts in (codes, weights))
+        code = np.concatenate(codes, dtype=np.int32)
+        return cls(code, joined, code_starts, weight_starts, max(slots) + WIDTH, policies[0].actions)
+
+    def values(self, index: int, inputs: np.ndarray, step: int = 0) -> np.ndarray:
+        """The action values of one policy for a (batch, inputs) array."""
+        code = self.code[self.code_starts[index] : self.code_starts[index + 1]]
+        out = np.empty((len(inputs), self.actions), np.float32)
+        slots = np.empty(max(self.slots, inputs.shape[1]), np.float32)
+        inputs = np.require(inputs, np.float32, ["C", "W"])
+        run_batch(code, self.weights[self.weight_starts[index] :], inputs, step, slots, out)
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class Policy(ABC):
+    """Maps inputs to a value for each action, and plays the highest. Its fields are all that is stored."""
+
+    kind: ClassVar[str]
+    inputs: int
+    actions: int
+
+    @abstractmethod
+    def program(self) -> Program:
+        """The policy as `ai.policies.forward` runs it."""
+
+    @abstractmethod
+    def is_sound(self) -> bool:
+        """Whether the fields, which may come from a file, make a program that is safe to run."""
+
+    def values(self, inputs: np.ndarray) -> np.ndarray:
+        """(batch, inputs) to (batch, actions)."""
+        return self._packed.values(0, inputs)
+
+    def act(self, inputs: np.ndarray) -> np.ndarray:
+        return self.values(inputs).argmax(axis=1)
+
+    @cached_property
+    def _packed(self) -> Programs:
+        return Programs.pack([self])
+
+
+def is_vector(array: Any, dtype: type, length: int | None = None) -> bool:
+    """Whether `array` is a finite one-dimensional array of that type and length."""
+    shaped = isinstance(array, np.ndarray) and array.ndim == 1 and length in (None, len(array))
+    return shaped and array.dtype == dtype and bool(np.isfinite(array).all())

@@ -1,0 +1,138 @@
+"""One run's folder: its config, best models, checkpoints and summary. It names no outside path."""
+
+import json
+import logging
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+from filelock import FileLock, Timeout
+
+from ai.storage.archive import NewerFormat, read_archive, write_archive
+from ai.storage.files import PARTIAL, to_json, write_text
+from crossy.errors import InputError
+from crossy.schema import read_json
+
+if TYPE_CHECKING:
+    from ai.policies.model import Model
+
+log = logging.getLogger("crossy")
+
+
+def new_folder(parent: Path, name: str | None = None) -> Path:
+    """Make a folder named by the time, and by `name` if there is one. None is ever used twice."""
+    parent.mkdir(parents=True, exist_ok=True)
+    slug = re.sub(r"[^\w.-]+", "-", name or "", flags=re.ASCII).strip("-.")[:40]
+    stem = time.strftime("%Y%m%d-%H%M%S") + (f"-{slug}" if slug else "")
+    for attempt in count(1):
+        folder = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold a folder for this process alone. The system lets go of it if the process dies."""
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=1)  # `is_held` takes it for a moment
+    except Timeout:
+        raise InputError(f"{folder} is in use by another process; let it finish, or stop it first") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_held(folder: Path) -> bool:
+    try:
+        with suppress(PermissionError), FileLock(folder / ".lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # on a read-only disk, nothing trains
+        pass
+    return False
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_file = path / "config.json"
+        self.summary_file = path / "summary.json"
+        self.best_file = path / "best.npz"
+        self.init_file = path / "init.npz"
+        self.history_file = path / "best_history.jsonl"
+
+    def config(self) -> dict[str, Any]:
+        return _read_object(self.config_file, "the config")
+
+    def summary(self) -> dict[str, Any] | None:
+        """What the run ended with; None while it can still go on."""
+        return _read_object(self.summary_file, "the summary") if self.summary_file.exists() else None
+
+    def history(self) -> list[dict[str, Any]]:
+        """A record for each validated improvement."""
+        lines = self.history_file.read_bytes().splitlines() if self.history_file.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def save_best(self, model: "Model", history: list[dict[str, Any]]) -> None:
+        """Store the best model, as `best.npz` and as the snapshot of the last record in `history`."""
+        records = [record | {"model": f"best/{record['iteration']:06d}.npz"} for record in history]
+        (self.path / "best").mkdir(exist_ok=True)
+        model.save(self.path / records[-1]["model"])
+        model.save(self.best_file)
+        write_text(self.history_file, "".join(to_json(record) + "\n" for record in records))
+
+    def save_checkpoint(self, iteration: int, state: dict[str, Any], keep: int) -> None:
+        (self.path / "checkpoints").mkdir(exist_ok=True)
+        write_archive(self.path / "checkpoints" / f"{iteration:06d}.npz", "checkpoint", state)
+        for _, old in self._numbered("checkpoints")[:-keep]:
+            old.unlink()
+
+    def last_checkpoint(self) -> dict[str, Any] | None:
+        """The newest checkpoint that is whole; None if the run never got as far as one."""
+        problems: list[InputError] = []
+        for _, path in reversed(self._numbered("checkpoints")):
+            try:
+                state = read_archive(path, "checkpoint", psutil.virtual_memory().total)
+            except NewerFormat:
+                raise
+            except InputError as problem:
+                problems.append(problem)
+                continue
+            if problems:
+                log.warning("The newest checkpoint is damaged; falling back to %s", path)
+            return state
+        if problems:
+            raise InputError(
+                f"every checkpoint of {self.path} is damaged; start again with --config {self.config_file}"
+            )
+        return None
+
+    def rewind(self, iteration: int) -> None:
+        """Remove what was written after `iteration`, which the run is about to do again."""
+        self.summary_file.unlink(missing_ok=True)
+        for number, path in self._numbered("best") + self._numbered("checkpoints"):
+            if number > iteration:
+                path.unlink()
+        for path in self.path.rglob(f".*{PARTIAL}"):
+            path.unlink()
+
+    def _numbered(self, folder: str) -> list[tuple[int, Path]]:
+        paths = (self.path / folder).glob("*.npz")
+        return sorted((int(path.stem), path) for path in paths if path.stem.isdecimal())
+
+
+def _read_object(path: Path, what: str) -> dict[str, Any]:
+    data = read_json(path, what)
+    if not isinstance(data, dict):
+        raise InputError(f"{what} {path} is damaged: it should hold one JSON object; restore it from a copy")
+    return data

@@ -1,0 +1,69 @@
+"""Finding runs: `latest`, `index.json` and the listing. The folders are the truth; the index follows them."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ai.storage.files import write_json, write_text
+from ai.storage.folder import RunFolder, is_held
+from crossy.errors import InputError
+
+LOGDIR = "runs"
+LATEST = "latest"
+
+
+def find(name: str | Path, logdir: str | Path = LOGDIR) -> Path | None:
+    """The file or folder that `name` means: itself, or the same under `logdir`, with `latest` followed."""
+    for path in (Path(name).expanduser(), Path(logdir) / name):
+        pointer = path if path.name == LATEST else path / LATEST
+        with suppress(OSError):  # such as a name that is too long
+            if pointer.is_file():
+                return pointer.parent / Path(pointer.read_text("utf-8-sig", "replace").strip()[:255]).name
+            if path.exists():
+                return path
+    return None
+
+
+def find_run(name: str | Path, logdir: str | Path = LOGDIR) -> RunFolder:
+    path = find(name, logdir)
+    if path is None or not (path / "config.json").is_file():
+        raise InputError(
+            f"there is no run at {name}; give a run folder or ALGO/latest (`crossy runs` lists them)"
+        )
+    return RunFolder(path)
+
+
+def mark_latest(folder: Path) -> None:
+    write_text(folder.parent / LATEST, folder.name + "\n")
+
+
+def describe(run: RunFolder) -> dict[str, Any]:
+    """A run's line in the listing."""
+    entry = dict.fromkeys(("algo", "name", "env", "seed", "state", "steps", "best_eval", "test_score"))
+    try:
+        summary = run.summary() or {}
+        for source in (run.config() | {"steps": None}, *run.history()[-1:], summary):
+            entry |= {key: source[key] for key in entry if key in source}
+        entry["state"] = summary.get("state") or ("running" if is_held(run.path) else "interrupted")
+    except (ValueError, TypeError, OSError):
+        entry["state"] = "damaged"
+    return {"run": str(run.path)} | entry
+
+
+def runs(logdir: str | Path = LOGDIR) -> list[dict[str, Any]]:
+    """Every run under `logdir`, oldest first, with its state: running, finished, interrupted or failed."""
+    folders = [config.parent for config in Path(logdir).glob("*/*/config.json")]
+    return [describe(RunFolder(path)) for path in sorted(folders, key=lambda path: (path.name, path))]
+
+
+def update_index(logdir: Path, changed: Path, state: str | None = None) -> None:
+    """Write the index anew. `state` is that of the run `changed`, which is about to let go of its folder."""
+    with FileLock(logdir / ".index.lock"):
+        entries = runs(logdir)
+        for entry in entries:
+            if state and changed.samefile(entry["run"]):
+                entry["state"] = state
+            entry["run"] = Path(entry["run"]).relative_to(logdir).as_posix()
+        write_json(logdir / "index.json", {"runs": entries})

@@ -1,0 +1,1 @@
+"""Experiments built on the trainer, and their statistics."""

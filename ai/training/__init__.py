@@ -1,0 +1,1 @@
+"""Tasks, seed banks, evaluation, pools and the one training loop."""

@@ -1,0 +1,78 @@
+"""The trainer's side of a learner's `Arena`: it hands out training maps and counts what is played."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+import numpy as np
+
+from ai.errors import RunError
+from ai.learners.base import Arena, Environments
+from ai.policies.base import Policy
+from ai.training.banks import TRAINING_MAPS, first_training_map
+from ai.training.plugins import Plugin
+from ai.training.pool import Pool
+from ai.training.task import Batch, Task
+
+_MAPS_A_BATCH = TRAINING_MAPS // 32
+
+
+class TrainingArena(Arena):
+    transient = ("task", "pool", "plugins", "inputs", "actions", "ends", "mirror", "batches", "_threads")
+
+    def __init__(self, task: Task, seed: int, pool: Pool, plugins: dict[str, Plugin]) -> None:
+        self.task, self.pool, self.plugins = task, pool, plugins
+        self.inputs, self.actions = len(task.interface.inputs), task.interface.actions
+        self.ends, self.mirror = task.end_names, task.mirror
+        self.first_map = first_training_map(seed)
+        self.maps_used = self.steps = self.episodes = 0
+        self.batches: list[Batch] = []  # their state is the learner's
+        self._played: list[np.ndarray] = []
+        self._threads = ThreadPoolExecutor(max(pool.threads - 1, 1))
+
+    def new_maps(self, count: int) -> np.ndarray:
+        return self._reserve(count) + np.arange(count)
+
+    def play(self, policies: Sequence[Policy], maps: np.ndarray) -> np.recarray:
+        if not self.first_map <= np.min(maps) <= np.max(maps) < self.first_map + self.maps_used:
+            raise RunError("the learner asked for maps that are not its own; take them from arena.new_maps")
+        if any((policy.inputs, policy.actions) != (self.inputs, self.actions) for policy in policies):
+            raise RunError(
+                f"the learner's policies must have {self.inputs} inputs and {self.actions} actions"
+            )
+        episodes = self.task.play(policies, maps, self.pool)
+        self.steps += int(episodes["steps"].sum())
+        self.episodes += len(policies)
+        self._played.append(episodes.reshape(-1).view(np.uint8).reshape(episodes.size, -1))
+        return episodes.view(np.recarray)
+
+    def environments(self, count: int) -> Environments:
+        first = self._reserve(_MAPS_A_BATCH)
+        self.batches.append(self.task.batch(count, range(first, first + _MAPS_A_BATCH)))
+        return self.batches[-1]
+
+    def together(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        if self.pool.threads == 1:
+            return [function(item) for item in items]
+        others = [self._threads.submit(copy_context().run, function, item) for item in items[1:]]
+        return [function(items[0]), *(future.result() for future in others)]
+
+    def load(self, name: str) -> Any:
+        return self.plugins[name].load()
+
+    def collect(self) -> np.ndarray:
+        """The episodes that ended since the last call, which also brings the counts up to date."""
+        raw, self._played = self._played, []
+        for batch in self.batches:
+            raw += batch.finished
+            self.steps += batch.steps
+            self.episodes += sum(map(len, batch.finished))
+            batch.finished, batch.steps = [], 0
+        return np.concatenate(raw or [np.zeros(0, np.uint8)]).reshape(-1).view(self.task.episode_type)
+
+    def _reserve(self, count: int) -> int:
+        if self.maps_used + count > TRAINING_MAPS:
+            raise RunError(f"the run has used all of its {TRAINING_MAPS:,} training maps")
+        self.maps_used += count
+        return self.first_map + self.maps_used - count

@@ -1,0 +1,43 @@
+"""The validation gate: only a better mean on maps that training never sees replaces the saved policy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ai.errors import RunError
+from ai.policies.base import Policy
+from ai.training.banks import bank
+from ai.training.pool import Pool
+from ai.training.task import Task
+
+
+class Gate:
+    transient = ("task", "maps", "pool")
+
+    def __init__(self, task: Task, maps: int, pool: Pool | None = None) -> None:
+        self.task, self.maps, self.pool = replace(task, reward=None), bank("validation", maps), pool
+        self.best: Policy | None = None
+        self.best_eval = np.nan
+
+    def validate(self, candidates: Sequence[Policy], force: bool = False) -> tuple[float, bool]:
+        """The best candidate's mean score, and whether that candidate is now the saved one."""
+        if not len(candidates):
+            raise RunError("the learner offered no candidate; return at least one policy from candidates()")
+        means = self.task.play(candidates, self.maps, self.pool)["score"].mean(axis=1)
+        if not np.isfinite(means).all():
+            raise RunError(f"{self.task.interface.env} gave a return that is not finite; mend its rewards")
+        winner = int(means.argmax())
+        improved = force or self.best is None or means[winner] > self.best_eval
+        if improved:
+            self.best, self.best_eval = copy_of(candidates[winner]), float(means[winner])
+        return float(means[winner]), bool(improved)
+
+
+def copy_of(policy: Policy) -> Policy:
+    """A policy that shares no array with a learner that goes on changing them."""
+    arrays: dict[str, Any] = {
+        name: value.copy() for name, value in vars(policy).items() if isinstance(value, np.ndarray)
+    }
+    return replace(policy, **arrays)

@@ -1,0 +1,67 @@
+"""A user's own code, named `my.py:name` or `module:name`, or given as an object from Python."""
+
+import hashlib
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from crossy.errors import InputError, unknown
+
+
+def names_code(name: object) -> bool:
+    return isinstance(name, str) and ":" in name
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """It carries a file's text with it, so that a worker needs no copy of the file."""
+
+    name: str
+    source: bytes | None = None
+    given: Any = None
+
+    @classmethod
+    def of(cls, code: Any) -> "Plugin":
+        if isinstance(code, Plugin):
+            return code
+        if not isinstance(code, str):
+            return cls(f"{code.__module__}:{getattr(code, '__qualname__', type(code).__name__)}", given=code)
+        place = code.rpartition(":")[0]
+        try:
+            return cls(code, Path(place).read_bytes() if place.endswith(".py") else None)
+        except OSError as error:
+            raise InputError(f"cannot read {place}: {error.strerror}; check the path in {code!r}") from None
+
+    def load(self) -> Any:
+        if self.given is not None:
+            return self.given
+        place, _, attribute = self.name.rpartition(":")
+        module = import_named(place, self.source)
+        if not callable(getattr(module, attribute, None)):
+            defined = [name for name, item in vars(module).items() if callable(item) and name[0] != "_"]
+            raise unknown(f"class or function in {place}:", attribute, defined)
+        return getattr(module, attribute)
+
+
+@cache
+def import_named(place: str, source: bytes | None = None) -> ModuleType:
+    """Import a module, or run a file's `source` as one. Either may import what lies beside it."""
+    beside = str(Path.cwd() if source is None else Path(place).absolute().parent)
+    if beside not in sys.path:
+        sys.path.append(beside)
+    try:
+        if source is None:
+            return import_module(place)
+        module = ModuleType(f"crossy_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+        module.__file__ = place
+        sys.modules[module.__name__] = module
+        exec(compile(source, place, "exec"), vars(module))
+        return module
+    except Exception as error:
+        raise InputError(
+            f"cannot import {place}: {type(error).__name__}: {error}; mend it or its name"
+        ) from None

@@ -1,0 +1,125 @@
+"""The compiled loops that play the game: whole episodes for policies, and single steps for batches."""
+
+import numpy as np
+
+from ai.policies import forward
+from crossy import motion
+from crossy.features import ROWS_AHEAD
+from crossy.jit import inline, kernel
+from crossy.lanes import build_to, lane_at
+from crossy.observation import observe
+from crossy.rules import TICKS_PER_SECOND, Action, End
+from crossy.state import Record
+
+_kernel = kernel(__file__, forward.__file__)
+_ACTIONS = len(Action)
+
+
+@inline
+def _look(
+    player: Record,
+    lanes: np.ndarray,
+    rules: Record,
+    sight: int,
+    columns: np.ndarray,
+    whole: np.ndarray,
+    inputs: np.ndarray,
+) -> None:
+    observe(player, lanes, sight, rules, whole)
+    for index in range(len(columns)):
+        inputs[index] = whole[columns[index]]
+
+
+@inline
+def _play_step(player: Record, lanes: np.ndarray, action: int, rules: Record, episode: Record) -> float:
+    reward = motion.step(player, lanes, action, rules)
+    episode.reward += reward
+    episode.actions[np.uint32(action)] += 1
+    episode.waiting += player.ticks * (action == Action.WAIT) * (1 / TICKS_PER_SECOND)
+    episode.lanes[np.uint32(lane_at(lanes, player.row - 1).kind)] += player.advanced
+    if player.end != End.NONE:
+        episode.map, episode.score, episode.steps = player.map, player.furthest, player.steps
+        episode.end, episode.end_lane = player.end, lane_at(lanes, player.row).kind
+        episode.time = player.tick / TICKS_PER_SECOND
+    return reward
+
+
+@_kernel
+def play_episodes(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    programs: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    who: np.ndarray,
+    maps: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    episodes: np.ndarray,
+    log: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """Play program `who[i]` on `maps[i]`. If `log` has room, it gets the player and reward of each step."""
+    code, weights, code_starts, weight_starts = programs
+    players, lanes, whole, slots = scratch  # the lanes hold a whole map
+    logged_players, logged_rewards = log
+    player, logged = players[0], 0
+    for index in range(len(maps)):
+        if index > 0 and maps[index] == maps[index - 1]:
+            motion.place_at_start(player)
+        else:
+            motion.restart(player, lanes, maps[index], rules[0])
+        own_code = code[code_starts[who[index]] : code_starts[who[index] + 1]]
+        own_weights = weights[weight_starts[who[index]] :]
+        while player.end == End.NONE:
+            _look(player, lanes, rules[0], sight, columns, whole, slots)
+            action = forward.choose(own_code, own_weights, _ACTIONS, player.steps, slots)
+            reward = _play_step(player, lanes, action, rules[0], episodes[index])
+            if logged < len(logged_players):
+                logged_players[logged], logged_rewards[logged] = player, reward
+                logged += 1
+
+
+@_kernel
+def step_games(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    players: np.ndarray,
+    lanes: np.ndarray,
+    whole: np.ndarray,
+    actions: np.ndarray,
+    episodes: np.ndarray,
+    rewards: np.ndarray,
+    ends: np.ndarray,
+    inputs: np.ndarray,
+) -> None:
+    """Play one step of each game."""
+    for game in range(len(actions)):
+        rewards[game] = _play_step(players[game], lanes[game], actions[game], rules[0], episodes[game])
+        ends[game] = players[game].end
+        _look(players[game], lanes[game], rules[0], sight, columns, whole, inputs[game])
+
+
+@_kernel
+def start_games(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    players: np.ndarray,
+    lanes: np.ndarray,
+    whole: np.ndarray,
+    games: np.ndarray,
+    maps: np.ndarray,
+    inputs: np.ndarray,
+) -> None:
+    """Put game `games[i]` at the start of `maps[i]`."""
+    for index, game in enumerate(games):
+        motion.restart(players[game], lanes[game], maps[index], rules[0])
+        _look(players[game], lanes[game], rules[0], sight, columns, whole, inputs[game])
+
+
+@_kernel
+def rebuild_maps(rules: np.ndarray, players: np.ndarray, lanes: np.ndarray, scratch: np.ndarray) -> None:
+    """Generate each player's map as far as they have seen it."""
+    for game in range(len(players)):
+        motion.restart(scratch[0], lanes[game], players[game].map, rules[0])
+        build_to(scratch[0], lanes[game], players[game].furthest + ROWS_AHEAD, rules[0])
+        players[game].built = scratch[0].built
