@@ -39,9 +39,14 @@ FEATURES: tuple[str, ...] = (
     *(f"{row}_{entry}" for row in ROW_NAMES.values() for entry in ROW_ENTRIES),
 )
 
+
+def _offsets(name: str, entries: tuple[str, ...]) -> Any:
+    return IntEnum(name, [entry.upper() for entry in entries], start=0)
+
+
 # Offsets for compiled code: of the player's entries in the vector, and of a row's from its start.
-Own: Any = IntEnum("Own", [name.upper() for name in PLAYER_ENTRIES], start=0)  # type: ignore[misc]
-Row: Any = IntEnum("Row", [name.upper() for name in ROW_ENTRIES], start=0)  # type: ignore[misc]
+Own = _offsets("Own", PLAYER_ENTRIES)
+Row = _offsets("Row", ROW_ENTRIES)
 
 
 def _matching(*patterns: str) -> tuple[str, ...]:

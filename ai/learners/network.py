@@ -61,7 +61,7 @@ class Adam:
         self.steps = 0
 
     def descend(self, parameters: np.ndarray, gradient: np.ndarray, rate: float) -> float:
-        """Clip the gradient, which is used up, and take one step in place. Return its norm before clipping."""
+        """Clip the gradient, which is used up, and step in place. Return its norm before clipping."""
         norm = float(gradient @ gradient) ** 0.5
         if not np.isfinite(norm):
             raise Diverged("the learner diverged: its gradient is not finite; lower lr or the rewards")

@@ -107,6 +107,7 @@ class GameTask(Task):
 class GameBatch(Batch):
     transient = ("_lanes", "_arguments")
     task: GameTask
+    _arguments: Any  # what every kernel for a batch takes first
 
     def __init__(self, task: GameTask, count: int, maps: range) -> None:
         check_memory(2 * count * rows_in_reach(task.rules) * LANE.itemsize, f"{count:,} games", "envs")
@@ -148,7 +149,7 @@ class GameBatch(Batch):
         return rewards, ends
 
     def _bind(self) -> None:
-        self._arguments: Any = (
+        self._arguments = (
             *self.task.perception,
             self.players,
             self._lanes,

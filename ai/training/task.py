@@ -130,10 +130,9 @@ class Task(ABC):
                 shares.append((first + rows, columns))
                 jobs.append((programs, rows, grid[shares[-1]]))
         episodes = np.empty(grid.shape, self.episode_type)
+        raw = episodes.view(f"V{episodes.itemsize}")  # NumPy would copy records field by field
         for share, result in zip(shares, pool.map(self.run, jobs), strict=True):
-            episodes.view(f"V{episodes.itemsize}")[share] = result.view(
-                f"V{episodes.itemsize}"
-            )  # not field by field
+            raw[share] = result.view(raw.dtype)
         return episodes
 
     def _run_scripted(self, player: Scripted, maps: np.ndarray) -> np.ndarray:
