@@ -12,3 +12,12 @@ def mean_interval(values: ArrayLike) -> tuple[float, float]:
         return np.nan, np.nan
     half = stdtrit(sample.size - 1, 0.975) * sample.std(ddof=1) / np.sqrt(sample.size)
     return float(sample.mean() - half), float(sample.mean() + half)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """P-values adjusted by Holm's method, in the order given. A NaN is no test, and stays NaN."""
+    raw = np.asarray(p_values, float)
+    order = np.argsort(raw)[: np.count_nonzero(~np.isnan(raw))]  # NaN sorts last
+    adjusted = np.full(raw.shape, np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(raw[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
