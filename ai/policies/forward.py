@@ -19,6 +19,7 @@ class Form(IntEnum):
     NETWORK = 0  # code: activation, the layers' sizes; weights: each layer's (inputs + 1, outputs) matrix
     GRAPH = 1  # code: activation, inputs, hidden nodes, each link's source, each link's target
     SCRIPT = 2  # code: the action of each step
+    TREE = 3  # code: each node's input or -1 - action, each node's high side; weights: each node's threshold
 
 
 class Activation(IntEnum):
@@ -86,6 +87,15 @@ def _graph(code: np.ndarray, weights: np.ndarray, actions: int, slots: np.ndarra
     return first_output
 
 
+@inline
+def _tree(code: np.ndarray, thresholds: np.ndarray, slots: np.ndarray) -> int:
+    """The action of the leaf that the inputs lead to. A split's low side is the node after it."""
+    high_sides, node = code[len(code) // 2 :], np.uint32(0)
+    while code[node] >= 0:
+        node = np.uint32(node + 1 if slots[np.uint32(code[node])] <= thresholds[node] else high_sides[node])
+    return -1 - code[node]
+
+
 @routine
 def action_values(code: np.ndarray, weights: np.ndarray, actions: int, step: int, slots: np.ndarray) -> int:
     """Run a program on the inputs in `slots`, and return the slot at which the actions' values start."""
@@ -93,8 +103,9 @@ def action_values(code: np.ndarray, weights: np.ndarray, actions: int, step: int
         return _network(code[1:], weights, slots)
     if code[0] == Form.GRAPH:
         return _graph(code[1:], weights, actions, slots)
+    chosen = _tree(code[1:], weights, slots) if code[0] == Form.TREE else code[min(1 + step, len(code) - 1)]
     for action in range(actions):
-        slots[action] = action == code[min(1 + step, len(code) - 1)]
+        slots[action] = action == chosen
     return 0
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from ai.policies.base import Policy
 from ai.policies.graph import Graph
 from ai.policies.network import Network
+from ai.policies.tree import Tree
 
-KINDS: dict[str, type[Policy]] = {kind.kind: kind for kind in (Network, Graph)}
+KINDS: dict[str, type[Policy]] = {kind.kind: kind for kind in (Network, Graph, Tree)}
 
 
 def to_data(policy: Policy) -> dict[str, Any]:
