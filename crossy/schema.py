@@ -5,7 +5,8 @@ import reprlib
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import Any, Self, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -74,23 +75,32 @@ def _as_typed(value: Any, annotation: Any) -> Any:
     """Turn what was typed for a field into what pydantic takes for its type."""
     if hasattr(value, "tolist"):  # NumPy scalars and arrays
         value = value.tolist()
-    if get_origin(annotation) is tuple:
+    options = _options(annotation)
+    if isinstance(value, str) and type(None) in options and value.lower() in ("none", "null"):
+        return None
+    if sequence := next((option for option in options if get_origin(option) is tuple), None):
         if isinstance(value, str):
             value = value.strip("[]() ")
             parts = [] if value.lower() == "none" else value.split(",")
             value = [part.strip("'\" ") for part in parts if part.strip()]
         items = [value] if isinstance(value, int | float) else value
         if isinstance(items, list | tuple):
-            return [_as_typed(item, get_args(annotation)[0]) for item in items]
+            return [_as_typed(item, get_args(sequence)[0]) for item in items]
         return value
-    options = (annotation, *get_args(annotation))
     if isinstance(value, bool) and (int in options or float in options):
         raise InputError("it should be a number")
-    if isinstance(value, str) and type(None) in options and value.lower() in ("none", "null"):
-        return None
-    if isinstance(value, str) and int in options:
+    if isinstance(value, str) and int in options and str not in options and float not in options:
         return whole_number(value)
     return value
+
+
+def _options(annotation: Any) -> list[Any]:
+    """The types that a field takes, without their bounds."""
+    if get_origin(annotation) is Annotated:
+        return _options(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [option for member in get_args(annotation) for option in _options(member)]
+    return [annotation]
 
 
 def read_json(path: str | Path, what: str) -> Any:
@@ -106,6 +116,8 @@ def parse_json(raw: bytes, what: str) -> Any:
     """Parse JSON, refusing input that is too large, too deep or that repeats a key."""
     if len(raw) > MAX_JSON_BYTES:
         raise InputError(f"{what} is over the limit of {MAX_JSON_BYTES >> 20} MB; is it the right file?")
+    if not raw.strip():
+        raise InputError(f"{what} is empty; it should hold JSON, as in {{}}")
     too_deep = InputError(f"{what} is nested more than {MAX_JSON_DEPTH} deep; is it the right file?")
     try:
         data = json.loads(raw, object_pairs_hook=_without_repeats)

@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> None:
     if args.bank and args.map is not None:
         raise InputError("a map's number says which bank it is in; leave out --bank, or --map")
     out, trace = (name and output_file(name) for name in (args.out, args.trace))
+    if out and trace and out.resolve() == trace.resolve():
+        raise InputError("--out and --trace name the same file; give each its own")
     how = {"env": args.env, "settings": dict(args.set), "logdir": args.logdir}
     maps = args.maps if args.map is None else [args.map]
     result = evaluate(args.model, maps, bank=args.bank or "dev", workers=args.workers, **how)

@@ -80,10 +80,12 @@ class Model:
         try:
             policy, about = kinds.from_data(data.pop("policy")), dict(data.pop("about"))
             interface = Interface.parse(data, "field")
+            if interface.env == ENV_ID and (strange := set(interface.inputs) - set(FEATURES)):
+                raise ValueError(f"it reads {min(strange)!r}, which the game does not show")
             if (policy.inputs, policy.actions) != (len(interface.columns), interface.actions):
                 raise ValueError("its policy does not fit its inputs and actions")
             if interface.env == ENV_ID and (interface.rules is None or interface.actions != len(Action)):
                 raise ValueError("it lacks the game's rules or actions")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise damaged(path, "model", error) from None
         return cls(policy, interface, about)

@@ -3,15 +3,14 @@
 import json
 import math
 import zipfile
-import zlib
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from ai.storage.files import replacing
 from crossy.errors import InputError
+from crossy.schema import whole_number
 
 FORMAT = 1
 MAX_ARRAYS = 100_000
@@ -46,17 +45,21 @@ class NewerFormat(InputError):
 
 
 def check_format(version: Any, what: object) -> None:
-    if not isinstance(version, int) or version < 1:
+    try:
+        number = whole_number(str(version))
+    except InputError:
+        number = 0
+    if number < 1:
         raise InputError(f"{what} has the unknown format {version!r}; formats are numbered from 1")
-    if version > FORMAT:
-        raise NewerFormat(
-            f"{what} has format {version}, and this Crossy reads up to {FORMAT}; upgrade Crossy"
-        )
+    if number > FORMAT:
+        raise NewerFormat(f"{what} has format {number}, and this Crossy reads up to {FORMAT}; upgrade Crossy")
 
 
 def read_archive(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
     """Read what `write_archive` stored. Sizes are checked before any memory is given to them."""
     try:
+        if path.exists() and not path.is_file():  # a pipe or a device might never end
+            raise ValueError("it is not a regular file")
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
             if len(entries) > MAX_ARRAYS or sum(entry.file_size for entry in entries) > max_bytes:
@@ -74,24 +77,12 @@ def read_archive(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
         return dict(header["data"])
     except InputError:
         raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
-    except _DAMAGE as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, its decompressors, NumPy and json each have their own
         raise damaged(path, kind, error) from None
-
-
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    TokenError,
-    OSError,
-    EOFError,
-    RuntimeError,
-    SyntaxError,
-    LookupError,
-    TypeError,
-    ValueError,
-)
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:
@@ -100,7 +91,7 @@ def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
         if dtype.hasobject:
             raise ValueError("it holds a pickle, which is never opened")
-        if math.prod(shape) * dtype.itemsize != entry.file_size - file.tell():
+        if math.prod(shape) * max(dtype.itemsize, 1) != entry.file_size - file.tell():
             raise ValueError(f"an array claims the shape {shape}, which is not what it holds")
         file.seek(0)
         return np.lib.format.read_array(file, allow_pickle=False)

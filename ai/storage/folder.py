@@ -1,7 +1,7 @@
 """One run's folder: its config, best models, checkpoints and summary. It names no outside path."""
 
-import json
 import logging
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -16,12 +16,13 @@ from filelock import FileLock, Timeout
 from ai.storage.archive import NewerFormat, read_archive, write_archive
 from ai.storage.files import PARTIAL, to_json, write_text
 from crossy.errors import InputError
-from crossy.schema import read_json
+from crossy.schema import parse_json, read_json
 
 if TYPE_CHECKING:
     from ai.policies.model import Model
 
 log = logging.getLogger("crossy")
+_RECORD = {"iteration", "steps", "best_eval"}
 
 
 def new_folder(parent: Path, name: str | None = None) -> Path:
@@ -52,6 +53,8 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def is_held(folder: Path) -> bool:
+    if not (folder / ".lock").exists():  # looking must not make one
+        return False
     try:
         with suppress(PermissionError), FileLock(folder / ".lock", timeout=0):
             return False
@@ -81,7 +84,10 @@ class RunFolder:
     def history(self) -> list[dict[str, Any]]:
         """A record for each validated improvement."""
         lines = self.history_file.read_bytes().splitlines() if self.history_file.exists() else []
-        return [json.loads(line) for line in lines]
+        records = [parse_json(line, f"a line of {self.history_file}") for line in lines if line.strip()]
+        if not all(isinstance(record, dict) and record.keys() >= _RECORD for record in records):
+            raise InputError(f"{self.history_file} is damaged; resume the run, which writes it anew")
+        return records
 
     def save_best(self, model: "Model", history: list[dict[str, Any]]) -> None:
         """Store the best model, as `best.npz` and as the snapshot of the last record in `history`."""
@@ -106,6 +112,8 @@ class RunFolder:
             except NewerFormat:
                 raise
             except InputError as problem:
+                if not os.access(path, os.R_OK):  # it may be whole, and falling back would remove it
+                    raise
                 problems.append(problem)
                 continue
             if problems:

@@ -1,5 +1,6 @@
 """Finding runs: `latest`, `index.json` and the listing. The folders are the truth; the index follows them."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,22 @@ LATEST = "latest"
 
 def find(name: str | Path, logdir: str | Path = LOGDIR) -> Path | None:
     """The file or folder that `name` means: itself, or the same under `logdir`, with `latest` followed."""
-    for path in (Path(name).expanduser(), Path(logdir) / name):
+    for path in (Path(os.path.expanduser(name)), Path(logdir) / name):  # noqa: PTH111 (pathlib's can raise)
         pointer = path if path.name == LATEST else path / LATEST
         with suppress(OSError):  # such as a name that is too long
             if pointer.is_file():
-                return pointer.parent / Path(pointer.read_text("utf-8-sig", "replace").strip()[:255]).name
+                return _follow(pointer)
             if path.exists():
                 return path
     return None
+
+
+def _follow(pointer: Path) -> Path | None:
+    """The folder that `latest` names, or if that has been removed, the newest of those left."""
+    named = pointer.parent / Path(pointer.read_text("utf-8-sig", "replace").strip()[:200]).name
+    if named != pointer.parent and named.is_dir():
+        return named
+    return max((config.parent for config in pointer.parent.glob("*/config.json")), default=None)
 
 
 def find_run(name: str | Path, logdir: str | Path = LOGDIR) -> RunFolder:
@@ -63,7 +72,7 @@ def update_index(logdir: Path, changed: Path, state: str | None = None) -> None:
     with FileLock(logdir / ".index.lock"):
         entries = runs(logdir)
         for entry in entries:
-            if state and changed.samefile(entry["run"]):
+            if state and Path(entry["run"]).resolve() == changed.resolve():
                 entry["state"] = state
             entry["run"] = Path(entry["run"]).relative_to(logdir).as_posix()
         write_json(logdir / "index.json", {"runs": entries})

@@ -6,7 +6,10 @@ the same settings, so a checkpoint names no class. Left out are settings, functi
 attributes that a class lists in `transient`. A class can define `get_state` and `set_state` instead.
 """
 
+import random
 from collections import deque
+from copy import copy
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from ai.policies.base import Policy
 from crossy.errors import InputError
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "deque": deque}
+_OPAQUE = (set, list, tuple, random.Random)  # their subclasses too keep state outside their attributes
 
 
 def capture(value: Any, where: str = "self") -> Any:
@@ -28,19 +32,21 @@ def capture(value: Any, where: str = "self") -> Any:
     if isinstance(value, Policy):
         return {"policy": kinds.to_data(value)}
     if isinstance(value, np.random.Generator):
-        return {"generator": value.bit_generator.state}
+        seeds: Any = value.bit_generator.seed_seq  # decides what `spawn` gives
+        return {"generator": [value.bit_generator.state, seeds.state]}
     if type(value) in _SEQUENCES.values():
         return {type(value).__name__: [capture(item, f"{where}[]") for item in value]}
     if isinstance(value, dict):
         return {"dict": [[capture(key, where), capture(item, f"{where}[]")] for key, item in value.items()]}
     if hasattr(value, "get_state"):
         return {"own": capture(value.get_state(), where)}
-    if not hasattr(value, "__dict__") or isinstance(value, set):
+    if not hasattr(value, "__dict__") or isinstance(value, _OPAQUE):
         raise InputError(
             f"a checkpoint cannot hold {where}, a {type(value).__name__}; keep state in arrays, numbers, "
             "lists and dicts, or list the attribute in the class's `transient`"
         )
-    return {"object": {name: capture(item, f"{where}.{name}") for name, item in _attributes(value).items()}}
+    kept = {name: item for name, item in vars(value).items() if _is_state(value, name)}
+    return {"object": {name: capture(item, f"{where}.{name}") for name, item in kept.items()}}
 
 
 def restore(present: Any, state: Any) -> Any:
@@ -56,14 +62,19 @@ def restore(present: Any, state: Any) -> Any:
         return kinds.from_data(content)
     if tag == "generator":
         present = present or np.random.default_rng()
-        present.bit_generator.state = content
+        present.bit_generator.__setstate__((content[0], np.random.SeedSequence(**content[1])))
     elif tag in _SEQUENCES:
         old = dict(enumerate(present if type(present) in _SEQUENCES.values() else ()))
         items = [restore(old.get(index), item) for index, item in enumerate(content)]
         return deque(items, getattr(present, "maxlen", None)) if tag == "deque" else _SEQUENCES[tag](items)
     elif tag == "dict":
         pairs = [(restore(None, key), item) for key, item in content]
-        return {key: restore((present or {}).get(key), item) for key, item in pairs}
+        old = present if isinstance(present, dict) else {}
+        filled = copy(old)  # a defaultdict or a Counter stays one
+        filled.clear()
+        for key, item in pairs:
+            filled[key] = restore(old.get(key), item)
+        return filled
     elif present is None:
         raise InputError(
             "the checkpoint holds an object that the learner makes only later; make it in __init__"
@@ -72,14 +83,12 @@ def restore(present: Any, state: Any) -> Any:
         present.set_state(restore(None, content))
     else:
         for name, item in content.items():
-            vars(present)[name] = restore(vars(present).get(name), item)
+            if _is_state(present, name):  # or a file could reach, say, an environment's entry point
+                vars(present)[name] = restore(vars(present).get(name), item)
     return present
 
 
-def _attributes(owner: Any) -> dict[str, Any]:
-    transient = {name for cls in type(owner).__mro__ for name in vars(cls).get("transient", ())}
-    return {
-        name: item
-        for name, item in vars(owner).items()
-        if name not in transient and not isinstance(item, BaseModel) and not hasattr(item, "__qualname__")
-    }
+def _is_state(owner: Any, name: str) -> bool:
+    item = vars(owner).get(name)
+    is_transient = any(name in vars(cls).get("transient", ()) for cls in type(owner).__mro__)
+    return not (is_transient or isinstance(item, BaseModel | ModuleType) or hasattr(item, "__qualname__"))

@@ -1,6 +1,7 @@
 """A run's settings: merged from defaults, a file and the command line, and checked before any work."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,6 +123,8 @@ def flatten(data: Mapping[str, Any]) -> Flat:
     for key, value in data.items():
         is_section = isinstance(value, Mapping) and (key in SECTIONS or key in (*LEARNERS, "planner"))
         pairs = {f"{key}.{name}": item for name, item in value.items()} if is_section else {key: value}
+        if not isinstance(key, str):
+            raise InputError(f"{key!r} cannot be the name of a setting; names are text, such as 'pop'")
         if repeated := flat.keys() & pairs.keys():
             raise InputError(f"the setting {min(repeated)} is given twice; keep one")
         flat |= pairs
@@ -140,11 +143,15 @@ def read_config(source: str | Path | Mapping[str, Any] | None, given: Mapping[st
     for key, value in flat.items():
         is_code = key.rpartition(".")[2] in CODE_SETTINGS and names_code(value) and not is_game(value)
         if is_code and key not in given:
-            option = f"--{key} " if key in ("algo", "env") else f"--set {key}="
-            raise InputError(
-                f"{source} names code, which no file may run; if you trust it, add {option}{value}"
-            )
+            option = shlex.join(option_for(key, value))
+            option = option if option.isprintable() else repr(option)
+            raise InputError(f"{source} names code, which no file may run; if you trust it, add {option}")
     return flat
+
+
+def option_for(key: str, value: object) -> list[str]:
+    """The words that give a setting on the command line."""
+    return [f"--{key}", str(value)] if key in ("algo", "env") else ["--set", f"{key}={value}"]
 
 
 def is_game(env: object) -> bool:
@@ -174,17 +181,16 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
 
     Code that they name is imported, so pass a file's settings through `read_config` first.
     """
-    flat = merge(*layers)
+    algo = merge(*layers).get("algo", RunSettings().algo)
+    flat = merge(*(_as_own(layer, algo) for layer in layers))
     plugins = _take_plugins(flat)
     if is_game(flat.get("env", ENV_ID)):
         flat["env"] = ENV_ID
     chosen = RunSettings.parse({key: flat[key] for key in ("algo", "env") if key in flat})
     algorithm, on_game = _algorithm(chosen.algo, plugins), chosen.env == ENV_ID
-    own = section(flat, chosen.algo)  # `neat.pop` is `pop`, as in a benchmark
-    flat = {key: value for key, value in flat.items() if not key.startswith(f"{chosen.algo}.")} | own
     defaults = algorithm.game_defaults if on_game else _GYM_DEFAULTS | algorithm.gym_defaults
     flat = merge(defaults, flat) | {"algo": chosen.algo}
-    if all(flat.get(budget) in (None, "none") for budget in BUDGETS):
+    if all(str(flat.get(budget)).lower() in ("none", "null") for budget in BUDGETS):
         flat["steps"] = defaults.get("steps", Algorithm.game_defaults["steps"])
     fields = algorithm.Settings.model_fields
     if clashes := fields.keys() & {*RunSettings.model_fields, *SECTIONS, "format"}:
@@ -210,21 +216,33 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     return Config(run, **sections, learner=learner.model_dump(mode="json"), plugins=plugins)
 
 
+def _as_own(layer: Mapping[str, Any], algo: Any) -> Flat:
+    """For neat, `neat.pop` is `pop`, as in a benchmark."""
+    bare = {key: value for key, value in layer.items() if not key.startswith(f"{algo}.")}
+    return bare | section(layer, algo)
+
+
 def _take_plugins(flat: Flat) -> dict[str, Plugin]:
     """Load the user's own code, and leave its names in `flat`."""
-    plugins = {}
+    plugins: dict[str, Plugin] = {}
     for key in ("algo", "reward", "fitness"):
         if names_code(flat.get(key)) or callable(flat.get(key)) or isinstance(flat.get(key), Plugin):
             plugin = Plugin.of(flat[key])
             plugin.load()
-            flat[key], plugins[plugin.name] = plugin.name, plugin
+            is_taken = plugins.get(plugin.name, plugin) != plugin  # as by two lambdas
+            flat[key] = f"{plugin.name}.{key}" if is_taken else plugin.name
+            plugins[flat[key]] = plugin
     return plugins
 
 
 def _algorithm(name: str, plugins: Mapping[str, Plugin]) -> type[Algorithm]:
+    if name.endswith(".py"):
+        raise InputError(f"{name} is a file; name the learner in it too, as in --algo {name}:Class")
     found = plugins[name].load() if name in plugins else find_learner(name)
     if not (isinstance(found, type) and issubclass(found, Algorithm)):
         raise InputError(f"{name} is not a learner; derive it from ai.Learner or ai.Strategy")
     if missing := getattr(found, "__abstractmethods__", ()):
         raise InputError(f"{name} lacks {' and '.join(sorted(missing))}; define what is missing")
+    if not (isinstance(found.Settings, type) and issubclass(found.Settings, Settings)):
+        raise InputError(f"the Settings of {name} must derive from ai.Settings or ai.VectorSettings")
     return found

@@ -1,6 +1,6 @@
 """Playing a model on held-out maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from crossy import ENV_ID, InputError, Rules
 from crossy.errors import unknown
 from crossy.game import check_seed
 from crossy.planner import PlannerSettings
+from crossy.schema import whole_number
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def prepare(
     model, flat = load(model, logdir), flatten(settings or {})
     if env is None and names_code(model.interface.env):
         raise InputError(
-            f"the model names code, which no file may run; if you trust it, add --env {model.interface.env}"
+            f"the model names code, which no file may run; if you trust it, add --env {model.interface.env!r}"
         )
     env = env or model.interface.env
     if isinstance(model.policy, Planner):
@@ -161,8 +162,11 @@ def evaluate(
     logdir: str | Path = LOGDIR,
 ) -> Evaluation:
     """Play a model once on each of the first `maps` maps of a bank, or on each map of a list."""
-    listed = not isinstance(maps, int | np.integer)
-    seeds = np.array([check_seed(seed) for seed in maps]) if listed else banks.bank(bank, maps)  # type: ignore[union-attr, arg-type]
+    listed = not isinstance(maps, str) and isinstance(maps, Iterable)
+    if listed:
+        seeds = np.array([check_seed(seed) for seed in maps])  # type: ignore[union-attr]
+    else:
+        seeds = banks.bank(bank, whole_number(str(maps)))
     if not len(seeds):
         raise InputError("the list of maps is empty; give at least one")
     model, task = prepare(model, env, settings, logdir)

@@ -1,8 +1,17 @@
 """Summaries of many episodes."""
 
+import re
+import reprlib
+from collections.abc import Collection, Mapping
+from numbers import Real
+from typing import Any
+
 import numpy as np
 
+from ai.errors import RunError
 from ai.training.task import Task
+
+_NAME = re.compile(r"\w[\w ./@%()-]{0,99}")  # plain in a CSV, and never a formula
 
 
 def end_counts(episodes: np.ndarray, task: Task) -> dict[str, int]:
@@ -36,6 +45,24 @@ def training_figures(episodes: np.ndarray, task: Task) -> dict[str, float]:
         groups["crossed"] = dict(zip(task.lane_names, _shares(crossed, met), strict=True))
     figures |= {f"{group}/{name}": value for group, part in groups.items() for name, value in part.items()}
     return {name: float(value) for name, value in figures.items()}
+
+
+def learner_figures(reported: Any, taken: Collection[str]) -> dict[str, float]:
+    """Check what a learner reports for the log, in which the trainer has `taken` some names."""
+    if not isinstance(reported, Mapping | None):
+        raise RunError(f"the learner returned {reprlib.repr(reported)}; return a dict of figures, or nothing")
+    figures = {}
+    for name, value in (reported or {}).items():
+        if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in taken:
+            raise RunError(
+                f"the learner cannot name a figure {reprlib.repr(name)}; use letters, digits, _ and /, "
+                "and none of the trainer's own columns"
+            )
+        if not isinstance(value, Real | np.bool_ | None) and getattr(value, "shape", None) != ():
+            shown = " ".join(reprlib.repr(value).split())
+            raise RunError(f"the learner reported {shown} as {name}; report one number")
+        figures[name] = np.nan if value is None else float(value)
+    return figures
 
 
 def _shares(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:

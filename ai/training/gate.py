@@ -8,6 +8,7 @@ import numpy as np
 
 from ai.errors import RunError
 from ai.policies.base import Policy
+from ai.policies.kinds import KINDS
 from ai.training.banks import bank
 from ai.training.pool import Pool
 from ai.training.task import Task
@@ -23,8 +24,15 @@ class Gate:
 
     def validate(self, candidates: Sequence[Policy], force: bool = False) -> tuple[float, bool]:
         """The best candidate's mean score, and whether that candidate is now the saved one."""
-        if not len(candidates):
-            raise RunError("the learner offered no candidate; return at least one policy from candidates()")
+        if not isinstance(candidates, Sequence) or not candidates:
+            raise RunError("the learner offered no candidate; return a list of policies from candidates()")
+        shape = (len(self.task.interface.inputs), self.task.interface.actions)
+        for policy in candidates:  # compiled code trusts their sizes, and the winner must be fit to store
+            if type(policy) not in KINDS.values() or (policy.inputs, policy.actions) != shape:
+                raise RunError(
+                    f"the learner offered a {type(policy).__name__} that cannot be validated; return "
+                    f"policies such as ai.Network, with {shape[0]} inputs and {shape[1]} actions, from candidates()"
+                )
         means = self.task.play(candidates, self.maps, self.pool)["score"].mean(axis=1)
         if not np.isfinite(means).all():
             raise RunError(f"{self.task.interface.env} gave a return that is not finite; mend its rewards")

@@ -11,10 +11,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
+from ai.errors import RunError
 from ai.learners.base import Transition
 from ai.policies.base import Programs
 from ai.policies.model import MAX_ACTIONS, Interface
-from ai.training.plugins import Plugin, import_named
+from ai.training.plugins import Plugin, failure, import_named
 from ai.training.task import Batch, Task
 from crossy.errors import InputError
 
@@ -29,19 +30,19 @@ _SIDE_BY_SIDE = 16  # environments that share a call of the policy
 @dataclass(frozen=True)
 class GymTask(Task):
     spec: EnvSpec
+    source: bytes | None = None  # of the file that registers it, if the user named one
     end_names = ("none", "terminated", "truncated")
 
     @classmethod
     def of(cls, name: str, reward: Plugin | None = None) -> "GymTask":
         module, _, env_id = name.rpartition(":")
+        source = Plugin.of(name).source
         if module:
-            import_named(module, Plugin.of(name).source)
+            import_named(module, source)
         try:
             env = gymnasium.make(env_id)
-        except (gymnasium.error.Error, ImportError) as error:
-            raise InputError(
-                f"cannot make the environment {name!r}: {' '.join(str(error).split())}"
-            ) from None
+        except Exception as error:
+            raise InputError(f"cannot make the environment {name!r}: {failure(error)}") from error
         env.close()
         actions, seen = env.action_space, env.observation_space
         if not isinstance(actions, spaces.Discrete) or actions.n > MAX_ACTIONS:
@@ -59,7 +60,12 @@ class GymTask(Task):
             env=name, inputs=inputs, actions=int(actions.n), first_action=int(actions.start)
         )
         assert env.unwrapped.spec is not None
-        return cls(interface, reward, gymnasium.spec(env.unwrapped.spec.id))
+        return cls(interface, reward, gymnasium.spec(env.unwrapped.spec.id), source)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.source is None:
+            return type(self), (self.interface, self.reward, self.spec)
+        return _from_source, (self.interface, self.reward, self.spec.id, self.source)
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -110,6 +116,12 @@ class GymTask(Task):
         )
 
 
+def _from_source(interface: Interface, reward: Plugin | None, env_id: str, source: bytes) -> GymTask:
+    """A worker must run the user's file before it can know the environment."""
+    import_named(interface.env.rpartition(":")[0], source)
+    return GymTask(interface, reward, gymnasium.spec(env_id), source)
+
+
 def _flattens(space: spaces.Space) -> bool:
     try:
         return space.is_np_flattenable and 0 < spaces.flatdim(space) <= MAX_INPUTS
@@ -131,16 +143,22 @@ class Episode:
         self.seed, self.end = int(seed), 0
         self.actions: list[int] = []
         self.rewards: list[float] = []
-        self.observation = self._flatten(self.env.reset(seed=self.seed)[0])
+        try:
+            self.observation = self._flatten(self.env.reset(seed=self.seed)[0])
+            if self.observation.shape != (len(self.task.interface.inputs),):
+                raise ValueError(f"an observation of shape {self.observation.shape} is not in its space")
+        except Exception as error:
+            raise self._failed(error) from error
         return self
 
     def step(self, action: int) -> None:
-        observation, reward, terminated, truncated, _ = self.env.step(
-            action + self.task.interface.first_action
-        )
-        self.observation = self._flatten(observation)
+        try:
+            seen, reward, terminated, truncated, _ = self.env.step(action + self.task.interface.first_action)
+            self.observation = self._flatten(seen)
+            self.rewards.append(float(reward))
+        except Exception as error:
+            raise self._failed(error) from error
         self.actions.append(action)
-        self.rewards.append(float(reward))
         self.end = _TERMINATED if terminated else _TRUNCATED if truncated else 0
 
     def figures(self) -> np.ndarray:
@@ -152,6 +170,9 @@ class Episode:
         episode["reward"] = self.task.own_rewards(self.rewards, self.actions, ends).sum()
         episode["actions"] = np.bincount(self.actions, minlength=self.task.interface.actions)
         return episode
+
+    def _failed(self, error: Exception) -> RunError:
+        return RunError(f"{self.task.interface.env} failed after reset(seed={self.seed}): {failure(error)}")
 
 
 class GymBatch(Batch):

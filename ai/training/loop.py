@@ -1,19 +1,23 @@
 """The one training loop, in memory: budgets, the gate and the log's rows. `trainer` gives it a folder."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ai.errors import RunError
+from ai.errors import Diverged, RunError
 from ai.policies.model import Model
 from ai.storage.state import capture, restore
 from ai.training.arena import TrainingArena
 from ai.training.config import Config
-from ai.training.figures import training_figures
+from ai.training.figures import learner_figures, training_figures
 from ai.training.gate import Gate, copy_of
+from ai.training.plugins import failure
 from ai.training.pool import Pool
+from crossy.errors import InputError
 
 
 class Training:
@@ -26,13 +30,18 @@ class Training:
         self.config, self.task = config, config.task()
         self._blas = ThreadpoolController()
         self.arena = TrainingArena(self.task, config.run.seed, pool, config.plugins)
-        with self._blas.limit(limits=1):
+        with self._learning(InputError):
             self.learner = config.algorithm.build(
                 config.settings, self.arena, np.random.default_rng(config.run.seed)
             )
             if init is not None:
                 self.learner.start_from(init.policy)
-        capture(self.learner, config.run.algo)  # refuses state that a checkpoint cannot hold
+        try:
+            capture(self.learner, config.run.algo)  # refuses state that a checkpoint cannot hold
+        except RecursionError:
+            raise InputError(
+                f"the attributes of {config.run.algo} lead in a circle; list one in its class's `transient`"
+            ) from None
         self.task.warm_up()
         self.gate = Gate(self.task, config.eval.maps, pool)
         self.iteration = 0
@@ -76,8 +85,8 @@ class Training:
     def advance(self) -> dict[str, float]:
         """Run one iteration, validate if that is due, and return the log's row."""
         started, steps_before = time.perf_counter(), self.arena.steps
-        with self._blas.limit(limits=1), np.errstate(all="ignore"):  # divergence is reported, not warned of
-            own = self.learner.iterate(self.progress) or {}
+        with self._learning(RunError):
+            own = self.learner.iterate(self.progress)
             figures = training_figures(self.arena.collect(), self.task)
             if self.arena.steps == steps_before:
                 raise RunError(
@@ -99,15 +108,30 @@ class Training:
             "validation": validation,
             "best_eval": self.gate.best_eval,
         } | figures
-        return row | {name: float(value) for name, value in own.items() if name not in row}
+        return row | learner_figures(own, row)
 
     def get_checkpoint(self) -> dict[str, Any]:
-        return {"rules": self.config.to_json().get("game"), "state": capture(self)}
+        return {"config": self.config.to_json(), "inputs": self.task.interface.inputs, "state": capture(self)}
 
     def set_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         restore(self, checkpoint["state"])
         for batch in self.arena.batches:
             batch.resumed()
+
+    @contextmanager
+    def _learning(self, stop: type[Exception]) -> Iterator[None]:
+        """Around calls of the learner. If it is a user's, what it raises becomes a `stop` of one line."""
+        try:
+            with self._blas.limit(limits=1), np.errstate(all="ignore"):  # divergence is reported instead
+                yield
+        except (InputError, RunError, MemoryError):
+            raise
+        except Exception as error:
+            if self.config.run.algo in self.config.plugins:
+                raise stop(f"the learner {self.config.run.algo} failed with {failure(error)}") from error
+            if isinstance(error, OverflowError):
+                raise Diverged("the learner diverged: a number overflowed; lower its step size") from error
+            raise
 
     def _note_luck(self, score: float) -> None:
         if score > self.luck:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import traceback
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -11,9 +12,21 @@ from typing import Any
 
 from crossy.errors import InputError, unknown
 
+_NOT_THE_USERS = ("ai", "crossy", "numpy", "gymnasium", "pydantic", *sys.stdlib_module_names)
+_importing: set[str] = set()
+
 
 def names_code(name: object) -> bool:
     return isinstance(name, str) and ":" in name
+
+
+def failure(error: BaseException) -> str:
+    """One line on an exception, with the last place in the user's own code that it passed through."""
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_THE_USERS:
+            place = f" ({frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name})"
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}{place}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,8 @@ class Plugin:
         module = import_named(place, self.source)
         if not callable(getattr(module, attribute, None)):
             defined = [name for name, item in vars(module).items() if callable(item) and name[0] != "_"]
+            if not defined:
+                raise InputError(f"{place} defines no class or function; add {attribute} to it")
             raise unknown(f"class or function in {place}:", attribute, defined)
         return getattr(module, attribute)
 
@@ -53,6 +68,9 @@ def import_named(place: str, source: bytes | None = None) -> ModuleType:
     beside = str(Path.cwd() if source is None else Path(place).absolute().parent)
     if beside not in sys.path:
         sys.path.append(beside)
+    if place in _importing:
+        raise InputError('it trains when it is imported, so put that under `if __name__ == "__main__":`')
+    _importing.add(place)
     try:
         if source is None:
             return import_module(place)
@@ -61,7 +79,7 @@ def import_named(place: str, source: bytes | None = None) -> ModuleType:
         sys.modules[module.__name__] = module
         exec(compile(source, place, "exec"), vars(module))
         return module
-    except Exception as error:
-        raise InputError(
-            f"cannot import {place}: {type(error).__name__}: {error}; mend it or its name"
-        ) from None
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot import {place}: {failure(error)}; mend it or its name") from error
+    finally:
+        _importing.remove(place)

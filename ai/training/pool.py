@@ -1,13 +1,14 @@
 """Running jobs on other processes. A job's result never depends on where or how often it ran."""
 
 import os
+import pickle
 import signal
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from crossy.errors import InputError
 
 MAX_WORKERS = 256
 _ATTEMPTS = 4  # for a job whose worker dies
+_CHECK_SECONDS = 1.0
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 
@@ -77,11 +79,14 @@ class Pool:
                         waiting.appendleft(index)
                         continue
                     future = _run_here(_give_up)
+                elif isinstance(future.exception(), pickle.PicklingError):
+                    future = _run_here(_cannot_send)
                 yield index, future
 
     def close(self) -> None:
         """End the workers, whatever they are doing."""
         if isinstance(self._executor, loky.ProcessPoolExecutor):
+            _break_if_stuck(self._executor)
             self._executor.shutdown(kill_workers=True)
         self._executor = self._greeting = None
 
@@ -89,7 +94,10 @@ class Pool:
         return self._greeting is not None and self._greeting.done()
 
     def _wait(self, futures: list[Future[Any]]) -> set[Future[Any]]:
-        return wait(futures, return_when=FIRST_COMPLETED).done
+        while not (done := wait(futures, _CHECK_SECONDS, FIRST_COMPLETED).done):
+            if isinstance(self._executor, loky.ProcessPoolExecutor):
+                _break_if_stuck(self._executor)
+        return done
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         if self.size == 1:
@@ -128,6 +136,22 @@ def _give_up() -> None:
     raise RunError(f"a worker died {_ATTEMPTS} times on one job; is memory short? Try --workers 1")
 
 
+def _cannot_send() -> None:
+    raise RunError("your own code cannot be sent to a worker; name it as my.py:name, or use one worker")
+
+
+def _break_if_stuck(executor: Any) -> None:
+    """If a worker dies halfway through sending a result, loky waits for the rest until the pipe closes."""
+    workers = list((executor._processes or {}).values())
+    if any(worker.exitcode for worker in workers):
+        for worker in workers:
+            with suppress(psutil.Error):
+                if worker.exitcode is None:
+                    psutil.Process(worker.pid).kill()
+        with suppress(OSError):
+            executor._result_queue._writer.close()
+
+
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """Processes started within inherit a blocked SIGINT, so one cannot hit them while they import."""
@@ -145,6 +169,8 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    with suppress(OSError):
+        os.dup2(2, 1)  # standard output is for the parent's result, not for what a user's code prints
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 

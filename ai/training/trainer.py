@@ -1,11 +1,13 @@
 """Training with a folder: logs, checkpoints, resuming and the closing test."""
 
+import hashlib
 import logging
+import os
 import platform
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
@@ -16,17 +18,17 @@ from ai.errors import Interrupted, RunError
 from ai.policies.model import Model
 from ai.storage import registry
 from ai.storage.archive import FORMAT
-from ai.storage.files import output_folder, write_json
+from ai.storage.files import output_folder, to_json, write_json
 from ai.storage.folder import RunFolder, exclusive, new_folder
 from ai.storage.metrics import MetricsLog
 from ai.storage.models import load
 from ai.training.banks import bank
-from ai.training.config import Config, flatten, read_config
+from ai.training.config import Config, flatten, option_for, read_config
 from ai.training.evaluation import Evaluation
 from ai.training.loop import Training
 from ai.training.pool import Pool, open_pool
 from ai.training.signals import stop_requests
-from ai.training.starts import configure_new, configure_resumed
+from ai.training.starts import configure_new, configure_resumed, read_layers, restore_checkpoint
 
 log = logging.getLogger("crossy")
 Observer = Callable[[Training, Mapping[str, float]], None]  # is shown each row; must change nothing
@@ -65,6 +67,8 @@ class Result:
         summary = run.summary() or {}
         if summary.get("state") != "finished":
             return None
+        if missing := [field.name for field in fields(cls)[1:] if field.name not in summary]:
+            raise crossy.InputError(f"{run.summary_file} lacks {missing[0]}; resume the run to write it anew")
         return cls(run.path, *(summary[field.name] for field in fields(cls)[1:]))
 
 
@@ -90,26 +94,27 @@ def train(
         {key: value for key, value in more.items() if value is not None}
     )
     given |= {} if algo is None else {"algo": algo}
-    layers = [read_config(config, given), given]
     if resume is not None:
         run = registry.find_run(resume, logdir)
-        with exclusive(output_folder(run.path)):
-            resolved = configure_resumed(run, layers)
-            with open_pool(workers, cluster) as pool:
-                home = run.path.absolute().parent.parent
-                indexed = home if (home / "index.json").exists() else None
-                return continue_run(run, resolved, pool, tensorboard, observers, indexed)
-    resolved, init = configure_new(layers, logdir)
-    output_folder(Path(logdir) / resolved.label)
-    with open_pool(workers, cluster) as pool:
+        resolved = configure_resumed(run, [read_config(config, given), given])
+        with exclusive(output_folder(run.path)), open_pool(workers, cluster) as pool:
+            home = run.path.resolve().parent.parent
+            is_indexed = (home / "index.json").exists() and os.access(home, os.W_OK)
+            return continue_run(run, resolved, pool, tensorboard, observers, home if is_indexed else None)
+    resolved, init = configure_new(read_layers(config, given), logdir)
+    parent = output_folder(output_folder(logdir) / resolved.label)
+    with open_pool(workers, cluster) as pool, ExitStack() as held:
         training = Training(resolved, pool, init)
-        run = RunFolder(new_folder(Path(logdir) / resolved.label, resolved.run.name))
-        with exclusive(run.path):
+        with stop_requests() as stop:  # so that Ctrl-C leaves no folder that cannot be resumed
+            run = RunFolder(new_folder(parent, resolved.run.name))
+            held.enter_context(exclusive(run.path))
             if init is not None:
                 init.save(run.init_file)
             write_json(run.config_file, resolved.to_json())
             registry.mark_latest(run.path)
-            return _conduct(run, training, tensorboard, observers, Path(logdir))
+        if stop.is_set():
+            raise _interrupted(run, resolved)
+        return _conduct(run, training, tensorboard, observers, Path(logdir))
 
 
 def continue_run(
@@ -121,49 +126,62 @@ def continue_run(
     logdir: Path | None = None,
 ) -> Result:
     """Take a folder, which the caller holds, from its last checkpoint or from nothing to the end."""
-    unchanged = run.config_file.exists() and run.config() == config.to_json()
-    if unchanged and (result := Result.read(run)):
+    if result := _whole_result(run, config):
         log.info("%s had finished already; give it a larger budget to train it further", run.path)
         return result
     training = Training(config, pool, Model.read(run.init_file) if config.run.init else None)
     if checkpoint := run.last_checkpoint():
-        training.set_checkpoint(checkpoint)
-        before, now = run.config(), config.to_json()
-        if training.done and any(
-            before[key] != now[key] for key in ("steps", "seconds", "episodes", "target")
-        ):
-            raise crossy.InputError(
-                f"{run.path} has met that budget, with {training.arena.steps:,} steps, "
-                f"{training.seconds:.0f} s, {training.arena.episodes:,} episodes "
-                f"and best_eval {training.gate.best_eval:.1f}; give a larger total"
-            )
+        restore_checkpoint(run, training, checkpoint)
         log.info("Resuming %s after %s steps", run.path, f"{training.arena.steps:,}")
+    elif run.summary_file.exists() and Result.read(run):  # starting again would overwrite its model
+        raise crossy.InputError(f"{run.path} has no checkpoint left; start a new run with --init {run.path}")
+    elif run.best_file.exists():
+        log.info("%s has no checkpoint, so it starts again", run.path)
+    del checkpoint  # it may hold a second copy of a replay buffer
     run.rewind(training.iteration)
     write_json(run.config_file, config.to_json())
     return _conduct(run, training, tensorboard, observers, logdir)
 
 
+def _whole_result(run: RunFolder, config: Config) -> Result | None:
+    """The result of a run that finished with these settings, unless a file is to be written anew."""
+    with suppress(crossy.InputError):
+        if (run.summary() or {}).get("config_digest") == _digest(config) and run.history():
+            Model.read(run.best_file)
+            return Result.read(run)
+    return None
+
+
+def _digest(config: Config) -> str:
+    return hashlib.sha256(to_json(config.to_json()).encode()).hexdigest()[:16]
+
+
 def _conduct(
     run: RunFolder, training: Training, tensorboard: bool, observers: Sequence[Observer], logdir: Path | None
 ) -> Result:
-    def index(state: str | None = None) -> None:
-        if logdir is not None:
-            registry.update_index(logdir, run.path, state)
-
-    index()
     try:
+        if logdir is not None:
+            registry.update_index(logdir, run.path)
         _iterate(run, training, tensorboard, observers)
-        result = _test(run, training)
+        return _test(run, training)
     except KeyboardInterrupt:
-        index("interrupted")
-        raise Interrupted(f"Interrupted. Go on with: {resume_command(run, training.config)}") from None
+        raise _interrupted(run, training.config) from None
     except RunError as error:
         write_json(run.summary_file, {"format": FORMAT, "state": "failed", "error": str(error)})
-        index()
         kept = f" (the best model so far is kept in {run.best_file})" if run.best_file.exists() else ""
         raise type(error)(f"{error}{kept}") from error
-    index()
-    return result
+    except OSError as error:
+        if error.errno and error.filename is None:  # appending to a log names no file
+            error.filename = str(run.path)
+        raise
+    finally:
+        if logdir is not None:
+            with suppress(OSError):  # on a full disk; the next run mends the index
+                registry.update_index(logdir, run.path, None if run.summary_file.exists() else "interrupted")
+
+
+def _interrupted(run: RunFolder, config: Config) -> Interrupted:
+    return Interrupted(f"Interrupted. Go on with: {resume_command(run, config)}")
 
 
 def _iterate(run: RunFolder, training: Training, tensorboard: bool, observers: Sequence[Observer]) -> None:
@@ -174,12 +192,13 @@ def _iterate(run: RunFolder, training: Training, tensorboard: bool, observers: S
             if len(training.history) > improvements:
                 run.save_best(training.best, training.history)
                 improvements = len(training.history)
-            stopping = training.done or stop.is_set()
+            interrupted = stop.is_set()
+            stopping = training.done or interrupted
             if stopping or time.monotonic() - saved_at >= schedule.seconds:
                 metrics.sync()
                 run.save_checkpoint(training.iteration, training.get_checkpoint(), schedule.keep)
                 saved_at = time.monotonic()
-            if stop.is_set() and stopping:
+            if interrupted:
                 raise KeyboardInterrupt
             if stopping:
                 return
@@ -214,7 +233,7 @@ def _test(run: RunFolder, training: Training) -> Result:
         reached_target=None if config.run.target is None else training.reached_target,
     )
     summary = {name: value for name, value in asdict(result).items() if name != "run"}
-    details = {"test_ends": test.ends, "versions": _versions()}
+    details = {"test_ends": test.ends, "config_digest": _digest(config), "versions": _versions()}
     write_json(run.summary_file, {"format": FORMAT, "state": "finished"} | summary | details)
     return result
 
@@ -227,7 +246,7 @@ def _versions() -> dict[str, str]:
 
 def resume_command(run: RunFolder, config: Config) -> str:
     """The command that goes on with a run. It repeats the names of the user's own code."""
-    words = ["crossy", "train", "--resume", str(run.path)]
-    for key, value in config.code.items():
-        words += [f"--{key}", value] if key in ("algo", "env") else ["--set", f"{key}={value}"]
-    return shlex.join(words)
+    if any(plugin.given is not None for plugin in config.plugins.values()):  # no command can name these
+        return f"ai.train({', '.join(f'{key}=...' for key in config.code)}, resume={str(run.path)!r})"
+    code = (word for key, value in config.code.items() for word in option_for(key, value))
+    return shlex.join(["crossy", "train", "--resume", str(run.path), *code])
