@@ -9,7 +9,7 @@ from typing import Any
 from crossy.errors import unknown
 from crossy.rules import ACTION_NAMES, KIND_NAMES
 
-ROWS_AHEAD = 4
+ROWS_AHEAD = 3
 COLUMNS_ASIDE = 3
 HALF_TIME = 24.0  # ticks; a time t is given as t / (t + HALF_TIME), so that none saturates
 
@@ -18,7 +18,7 @@ COLUMN_NAMES = {
     column: f"left{-column}" if column < 0 else f"right{column}" if column else "centre"
     for column in range(-COLUMNS_ASIDE, COLUMNS_ASIDE + 1)
 }
-CELL_ENTRIES = ("safe", "ttc", "opens", "free")
+CELL_ENTRIES = ("safe", "ttc", "slack", "opens", "free")
 LANE_ENTRIES = (
     *KIND_NAMES,
     *("traffic", "flow", "light", "ringing", "gap_left", "gap_right", "wall_left", "wall_right"),
@@ -49,20 +49,21 @@ Own = _offsets("Own", PLAYER_ENTRIES)
 Row = _offsets("Row", ROW_ENTRIES)
 
 
-def _matching(*patterns: str) -> tuple[str, ...]:
-    return tuple(name for name in FEATURES if any(fnmatchcase(name, pattern) for pattern in patterns))
+def _matching(*patterns: str, without: str = "$^") -> tuple[str, ...]:
+    names = (name for name in FEATURES if any(fnmatchcase(name, pattern) for pattern in patterns))
+    return tuple(name for name in names if not re.search(without, name))
 
+
+_RESTATED = "(_safe|[0-9e]_ttc|_free|_light|_ringing)$"  # the cells' slack and opening times imply these
+_TIMED = "survives|_safe|_ttc|_slack|_opens|edge_"
+_FAR_CELLS = ("here_*2_slack", "ahead1_*2_slack", "ahead3_centre_slack")
 
 GROUPS: dict[str, tuple[str, ...]] = {
     "all": FEATURES,
-    "near": (
-        *PLAYER_ENTRIES,
-        *(
-            n
-            for n in _matching("behind_*", "here_*", "ahead[12]_*")
-            if not re.search("(left|right)[23]|free|light|ringing", n)
-        ),
-    ),
+    "wide": _matching("*", without=_RESTATED),
+    "near": _matching(*PLAYER_ENTRIES, "behind_*", "here_*", "ahead[12]_*", without=f"{_RESTATED}|t[23]_")
+    + _matching(*_FAR_CELLS),
+    "present": _matching("*", without=_TIMED),
 }
 
 

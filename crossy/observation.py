@@ -47,7 +47,7 @@ _SEEN = 10  # columns within which a gap or a wall is seen
 
 # A pack has one element more than a row has cells. The entry that follows overwrites it.
 _OFFSETS = np.arange(WIDTH, dtype=np.float64) - COLUMNS_ASIDE
-_HOPS_BEFORE = np.maximum(np.arange(ROWS_AHEAD + 1)[:, None] + abs(_OFFSETS) - 1, 0).ravel()
+_HOPS_BEFORE = abs(np.arange(ROWS_AHEAD + 1)[:, None] + abs(_OFFSETS) - 1).ravel()  # 1 to come back
 _BITS = ((np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH)) & 1).astype(np.float64).ravel()
 _NEAR_RIGHT = np.array([0] + [1 / (bits & -bits).bit_length() for bits in range(1, 1 << _SEEN)], np.float32)
 _NEAR_LEFT = np.array(
@@ -91,14 +91,16 @@ def _see_cells(
         takeoff = load(_HOPS_BEFORE, abs(offset) * WIDTH) * rules.hop_ticks + tick
         delay, lifetime = landing(lane, cells, takeoff, rules)
         safe, ttc, opens = _flag(delay <= 0.0), where(delay <= 0.0, _squash(lifetime), 0.0), _squash(delay)
+        spare = lifetime - where(lane.kind == Kind.LOGS, 0, rules.arrival_tick - 1)  # a hop stays that long
+        slack = where(delay <= 0.0, where(spare > 0.0, _squash(spare), -1.0), -1.0)
         free = safe
         if parts & _FREE_CELLS:
             free = _flag(sweep(lane, cells, float(tick), 0, rules)[0] > 0.0) * _flag(lane.kind != Kind.LOGS)
     else:
         ttc = load(_BITS, (lane.open >> (COLUMN_BIT + int(x) - COLUMNS_ASIDE) & (1 << WIDTH) - 1) * WIDTH)
         safe, opens = ttc * 2.0 - 1.0, 1.0 - ttc
-        free = safe
-    for entry, values in enumerate((safe, ttc, opens, free)):
+        slack = free = safe
+    for entry, values in enumerate((safe, ttc, slack, opens, free)):
         store(out, start + entry * _CELLS, values)
 
 
