@@ -39,6 +39,28 @@ class Environments(ABC):
     def step(self, actions: np.ndarray) -> Transition:
         """Play one action, counted from 0, in each environment."""
 
+    def drill(self, share: float) -> None:  # noqa: B027
+        """Let this share replay the moments before recent deaths, if the task can. Call it in `__init__`."""
+
+
+class Step(NamedTuple):
+    """One step of a series, with a row for each player who took it. It tells no reward."""
+
+    outcomes: np.ndarray  # the observations that the actions led to, also where an episode ended
+    stays: np.ndarray | None  # who has not yet finished their last map; None for all
+
+
+class Series(ABC):
+    """Players who each play their maps in turn. Those who have finished leave, and cost nothing more."""
+
+    playing: np.ndarray  # the numbers of those who are left, in order
+    observations: np.ndarray  # (playing, inputs), float32; a new array after each step
+    episodes: np.ndarray  # (players, maps), with the fields of `Arena.play`; whole once nobody is left
+
+    @abstractmethod
+    def step(self, actions: np.ndarray) -> Step:
+        """Play one action for each player who is left. Whoever ends an episode begins their next map."""
+
 
 class Mirror(NamedTuple):
     """A task's left-right symmetry: entry i of the mirror image is `signs[i] * entry[inputs[i]]`."""
@@ -49,7 +71,7 @@ class Mirror(NamedTuple):
 
 
 class Arena(ABC):
-    """A learner's view of its task. All that is played here counts against the budget."""
+    """A learner's view of its task. All that is played here, probes aside, counts against the budget."""
 
     inputs: int
     actions: int
@@ -67,6 +89,18 @@ class Arena(ABC):
     @abstractmethod
     def environments(self, count: int) -> Environments:
         """Environments to step together. Ask for them in `__init__`, and keep them in an attribute."""
+
+    @abstractmethod
+    def prepare_series(self, players: int) -> None:
+        """Call it in `__init__` if `series` will be used: it checks the size, and compiles."""
+
+    @abstractmethod
+    def series(self, players: int, maps: np.ndarray) -> Series:
+        """Players to step through `maps`, one list or one for each. Play it out within the iteration."""
+
+    @abstractmethod
+    def probe(self, policies: Sequence[Policy], maps: np.ndarray) -> np.ndarray:
+        """The (policies, maps) scores, as figures for the log. They are free, so never learn from them."""
 
     @abstractmethod
     def together(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:

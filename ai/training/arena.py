@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ai.errors import RunError
-from ai.learners.base import Arena, Environments
+from ai.learners.base import Arena, Environments, Series
 from ai.policies.base import Policy
 from ai.training.banks import TRAINING_MAPS, first_training_map
 from ai.training.plugins import Plugin
 from ai.training.pool import Pool
+from ai.training.series import check_series, open_series
 from ai.training.task import Batch, Task
 
 _MAPS_A_BATCH = TRAINING_MAPS // 32
@@ -29,23 +31,33 @@ class TrainingArena(Arena):
         self.maps_used = self.steps = self.episodes = 0
         self.batches: list[Batch] = []  # their state is the learner's
         self._played: list[np.ndarray] = []
+        self._series: list[Series] = []  # of this iteration
         self._threads = ThreadPoolExecutor(max(pool.threads - 1, 1))
 
     def new_maps(self, count: int) -> np.ndarray:
         return self._reserve(count) + np.arange(count)
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray) -> np.recarray:
-        if not self.first_map <= np.min(maps) <= np.max(maps) < self.first_map + self.maps_used:
-            raise RunError("the learner asked for maps that are not its own; take them from arena.new_maps")
+        self._check_maps(maps)
         if any((policy.inputs, policy.actions) != (self.inputs, self.actions) for policy in policies):
             raise RunError(
                 f"the learner's policies must have {self.inputs} inputs and {self.actions} actions"
             )
         episodes = self.task.play(policies, maps, self.pool)
-        self.steps += int(episodes["steps"].sum())
-        self.episodes += len(policies)
-        self._played.append(episodes.reshape(-1).view(np.uint8).reshape(episodes.size, -1))
+        self._count(episodes)
         return episodes.view(np.recarray)
+
+    def probe(self, policies: Sequence[Policy], maps: np.ndarray) -> np.ndarray:
+        self._check_maps(maps)
+        return replace(self.task, reward=None).play(policies, maps, self.pool)["score"]
+
+    def prepare_series(self, players: int) -> None:
+        check_series(self.task, players)
+
+    def series(self, players: int, maps: np.ndarray) -> Series:
+        self._check_maps(maps)
+        self._series.append(open_series(self.task, np.broadcast_to(maps, (players, np.shape(maps)[-1]))))
+        return self._series[-1]
 
     def environments(self, count: int) -> Environments:
         first = self._reserve(_MAPS_A_BATCH)
@@ -63,6 +75,11 @@ class TrainingArena(Arena):
 
     def collect(self) -> np.ndarray:
         """The episodes that ended since the last call, which also brings the counts up to date."""
+        for series in self._series:
+            if len(series.playing):
+                raise RunError("the learner left a series unfinished; step it until nobody is playing")
+            self._count(series.episodes)
+        self._series = []
         raw, self._played = self._played, []
         for batch in self.batches:
             raw += batch.finished
@@ -70,6 +87,16 @@ class TrainingArena(Arena):
             self.episodes += sum(map(len, batch.finished))
             batch.finished, batch.steps = [], 0
         return np.concatenate(raw or [np.zeros(0, np.uint8)]).reshape(-1).view(self.task.episode_type)
+
+    def _check_maps(self, maps: np.ndarray) -> None:
+        if not self.first_map <= np.min(maps) <= np.max(maps) < self.first_map + self.maps_used:
+            raise RunError("the learner asked for maps that are not its own; take them from arena.new_maps")
+
+    def _count(self, episodes: np.ndarray) -> None:
+        """Charge the budgets for (candidates, maps) episodes."""
+        self.steps += int(episodes["steps"].sum())
+        self.episodes += len(episodes)
+        self._played.append(episodes.reshape(-1).view(np.uint8).reshape(episodes.size, -1))
 
     def _reserve(self, count: int) -> int:
         if self.maps_used + count > TRAINING_MAPS:

@@ -13,6 +13,7 @@ from crossy.state import Record
 
 _kernel = kernel(__file__, forward.__file__)
 _ACTIONS = len(Action)
+_ONE = np.float32(1)
 
 
 @inline
@@ -99,6 +100,49 @@ def step_games(
 
 
 @_kernel
+def step_series(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    players: np.ndarray,
+    lanes: np.ndarray,
+    whole: np.ndarray,
+    maps: np.ndarray,
+    games: np.ndarray,
+    finished: np.ndarray,
+    episodes: np.ndarray,
+    actions: np.ndarray,
+    outcomes: np.ndarray,
+    inputs: np.ndarray,
+    stays: np.ndarray,
+    logged_players: np.ndarray,
+    logged_rewards: np.ndarray,
+) -> int:
+    """Play `actions[i]` in game `games[i]`, which after an ending goes on to the next of its `maps`.
+
+    Return how many games stay; their next `inputs` come first. The log is filled if it has room.
+    """
+    left = 0
+    for index in range(len(actions)):
+        game = games[index]
+        player, own = players[game], lanes[game]
+        reward = _play_step(player, own, actions[index], rules[0], episodes[game, finished[game]])
+        if index < len(logged_players):
+            logged_players[index], logged_rewards[index] = player, reward
+        _look(player, own, rules[0], sight, columns, whole, outcomes[index])
+        finished[game] += player.end != End.NONE
+        stays[index] = finished[game] < maps.shape[1]
+        outcome, following = outcomes[index], inputs[left]
+        for entry in range(len(columns)):  # a player who has hopped off the edge sees times out of range
+            outcome[entry] = following[entry] = min(max(outcome[entry], -_ONE), _ONE)
+        if player.end != End.NONE and stays[index]:
+            motion.restart(player, own, maps[game, finished[game]], rules[0])
+            _look(player, own, rules[0], sight, columns, whole, following)
+        left += stays[index]
+    return left
+
+
+@_kernel
 def start_games(
     rules: np.ndarray,
     sight: int,
@@ -114,6 +158,27 @@ def start_games(
     for index, game in enumerate(games):
         motion.restart(players[game], lanes[game], maps[index], rules[0])
         _look(players[game], lanes[game], rules[0], sight, columns, whole, inputs[game])
+
+
+@_kernel
+def place_games(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    players: np.ndarray,
+    lanes: np.ndarray,
+    whole: np.ndarray,
+    games: np.ndarray,
+    moments: np.ndarray,
+    inputs: np.ndarray,
+) -> None:
+    """Put game `games[i]` where the player `moments[i]` stands, on that player's map."""
+    for index, game in enumerate(games):
+        player = players[game]
+        motion.restart(player, lanes[game], moments[index].map, rules[0])
+        build_to(player, lanes[game], moments[index].furthest + ROWS_AHEAD, rules[0])
+        players[game] = moments[index]
+        _look(player, lanes[game], rules[0], sight, columns, whole, inputs[game])
 
 
 @_kernel
