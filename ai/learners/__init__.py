@@ -14,6 +14,7 @@ LEARNERS = {
     "ddqn": "dqn:Ddqn",
     "ppo": "ppo:Ppo",
     "a2c": "a2c:A2c",
+    "erl": "erl:Erl",
 }
 
 

@@ -1,0 +1,134 @@
+"""One generation of ERL: birth, life and breeding, or some of them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from ai.errors import Diverged
+from ai.learners.base import Arena, Learner, Positive, check_memory
+from ai.learners.erl.heredity import Genome, Lineages, stacked
+from ai.learners.erl.life import live
+from ai.learners.evolution import Evolution, EvolutionSettings, Maps, Population
+from ai.learners.ga import GaSettings
+from ai.policies.base import Policy
+from ai.policies.network import Network
+from crossy.errors import InputError
+
+_BYTES_AN_EPISODE, _BYTES_A_GENE = 400, 200  # with the copies made on the way
+# Few inputs: each further one is a gene of the evaluation, and noise in the reward until it has evolved.
+_INPUTS = (
+    *("survives_*", "blocked_*", "last_*", "idle", "x", "standing_ttc", "edge_*", "way_opens"),
+    *("here_centre_safe", "here_left1_ttc", "here_right1_ttc", "here_logs", "here_flow", "here_traffic"),
+    *("ahead1_centre_ttc", "ahead1_left1_safe", "ahead1_right1_safe", "ahead1_gap_*", "ahead1_wall_*"),
+    *("ahead1_logs", "ahead1_flow", "ahead1_traffic", "ahead2_centre_safe", "ahead2_gap_*"),
+)
+
+
+class Condition(NamedTuple):
+    learns: bool
+    inherits: bool
+    reads_genes: bool = True
+
+
+CONDITIONS = {
+    "erl": Condition(learns=True, inherits=True),
+    "evolution": Condition(learns=False, inherits=True),
+    "learning": Condition(learns=True, inherits=False),
+    "fixed": Condition(learns=False, inherits=False),
+    "random": Condition(learns=False, inherits=False, reads_genes=False),
+}
+
+
+class ErlSettings(EvolutionSettings):
+    condition: Literal["erl", "evolution", "learning", "fixed", "random"] = "erl"
+    """erl, evolution (no learning), learning (no inheritance), fixed (neither) or random (random actions)."""
+    pop: Population = 256
+    """Lives in a generation."""
+    maps: Maps = 4
+    """Maps in a life at the start of the run."""
+    lr: float = Field(0.005, gt=0, le=100)
+    """Step size of REINFORCE within a life."""
+    survival: float = Field(0.25, gt=0, le=1)
+    """The share that breeds."""
+    parents: int = Field(4, ge=1, le=64)
+    """A child is the mean of this many parents."""
+    add_sigma: Positive = 0.5
+    """Size of the mutation added to every gene, and of random genes."""
+
+    def breeding(self) -> GaSettings:
+        """Without elites, so that every gene of every child has had the same chance to change."""
+        own = self.model_dump(include={"pop", "survival", "parents", "add_sigma"})
+        plain = {
+            "selection": "truncation",
+            "crossover": "average",
+            "add_rate": 1,
+            "scale_rate": 0,
+            "boost": 1,
+        }
+        return GaSettings.parse(own | plain | {"elites": 0})
+
+
+class Erl(Evolution):
+    """Evolutionary reinforcement learning: evolved goals teach an evolved actor within each life."""
+
+    Settings = ErlSettings
+    game_defaults = {"steps": 70_000_000, "inputs": _INPUTS, "eval.every": 10}
+    gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
+    transient = ("genome", "condition")  # type: ignore[assignment]
+    strategy: Lineages
+
+    def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
+        self.condition = CONDITIONS[settings.condition]
+        self.genome = Genome(arena.inputs, arena.actions, arena.mirror if settings.symmetric else None)
+        maps = max(settings.maps, settings.final_maps or 0)
+        size = settings.pop * (maps * _BYTES_AN_EPISODE + self.genome.size * _BYTES_A_GENE)
+        check_memory(size, f"a population of {settings.pop:,}", "pop or maps")
+        arena.prepare_series(settings.pop)
+        super().__init__(settings, arena, rng, Lineages(settings.breeding(), self.genome, rng))
+
+    @classmethod
+    def build(cls, settings: Any, arena: Arena, rng: np.random.Generator) -> Learner:
+        return cls(settings, arena, rng)
+
+    def start_from(self, policy: Policy) -> None:
+        if not self.condition.inherits:
+            raise InputError(
+                f"nothing is inherited under condition={self.settings.condition}; leave out --init"
+            )
+        if not isinstance(policy, Network) or policy.hidden:
+            raise InputError("erl starts only from a network without hidden layers; give --init such a model")
+        super().start_from(policy)
+
+    def iterate(self, progress: float) -> dict[str, float]:
+        self.generation += 1
+        genomes = self.strategy.ask() * self.condition.reads_genes  # zero weights give all actions equal odds
+        newborns, evaluators = self.genome.networks(genomes), self.genome.evaluators(genomes)
+        self._policies = newborns  # until they have learned
+        series = self.arena.series(len(genomes), self._new_maps(progress))
+        rate = self.settings.lr * self.condition.learns
+        learned = live(series, stacked(newborns), evaluators, rate, self.rng)
+        if not np.isfinite(learned).all():
+            raise Diverged("the learner diverged: a life's weights are not finite; lower lr or add_sigma")
+        if self.condition.learns:
+            self._policies = [Network.from_layers([weights]) for weights in learned]
+        self._played = series.episodes.view(np.recarray)
+        self._fitness = fitness = self._judge(self._played)
+        figures = {"fitness_mean": fitness.mean(), "fitness_best": fitness.max(), "fitness_sd": fitness.std()}
+        figures |= self._scores(newborns, self._policies)
+        figures |= {f"constraint/{name}": rate for name, rate in self.strategy.rates(fitness).items()}
+        if self.condition.inherits:
+            self.strategy.tell(fitness)
+        else:
+            self.strategy = Lineages(self.strategy.settings, self.genome, self.rng)
+        return figures
+
+    def _scores(self, newborns: Sequence[Policy], adults: Sequence[Policy]) -> dict[str, float]:
+        """Each action network is frozen at birth and at the end of life, and both play one new map."""
+        if not self.condition.reads_genes:
+            return dict.fromkeys(("birth_score", "life_score"), self._played.score.mean())
+        maps = self.arena.new_maps(len(adults))[:, None]
+        birth = self.arena.probe(newborns, maps).mean()
+        life = self.arena.probe(adults, maps).mean() if self.condition.learns else birth
+        return {"birth_score": birth, "life_score": life}
