@@ -1,0 +1,87 @@
+"""`crossy study`"""
+
+import argparse
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from ai.cli import options
+
+if TYPE_CHECKING:
+    from ai.studies.conditions import Progress, Study
+
+_LEVEL = 0.05
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seeds", help="a range such as 0..99 (inclusive; the default), or a list such as 0,1,2"
+    )
+    parser.add_argument("--steps", metavar="N", help="training steps of each run (default: 1.5e6)")
+    options.add_set(parser, "pop=128 or lr=0.01, for all five conditions")
+    options.add_workers(parser)
+    options.add_logdir(parser)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="latest",
+        metavar="FOLDER",
+        help="go on with a study (default: the newest)",
+    )
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ai.cli.output import show
+    from ai.studies.conditions import study
+
+    with ExitStack() as stack:
+        finished = study(
+            args.seeds,
+            settings=options.settings(args),
+            resume=args.resume,
+            logdir=args.logdir,
+            workers=args.workers,
+            cluster=args.cluster,
+            progress=_bar(stack),
+        )
+    show(args, finished.to_json() | {"results": finished.results}, _text(finished))
+
+
+def _bar(stack: ExitStack) -> "Progress":
+    from ai.cli.output import progress_bar
+
+    bars: list[Any] = []
+
+    def update(done: int, total: int) -> None:
+        if not bars:  # only now, so that bad input draws none
+            bars.append(stack.enter_context(progress_bar("runs", total, counted=True)))
+        bars[0].update(done - bars[0].n)
+
+    return update
+
+
+def _text(study: "Study") -> str:
+    from ai.cli.output import rules_note, table
+
+    config = study.config
+    medians = [
+        [name, own["runs"], own["median"], *own["quartiles"][::2], own["birth_score"], own["life_score"]]
+        for name, own in study.conditions.items()
+    ]
+    tests = [
+        [test["first"], test["second"], test["u"], f"{test['p']:.2g}", f"{test['p_holm']:.2g}", _ahead(test)]
+        for test in study.tests
+    ]
+    parts = [
+        f"Test scores after {config.run.steps:,} steps, on {config.eval.test_maps} unseen maps"
+        + rules_note(config.game.changes()),
+        table(["condition", "runs", "median", "25%", "75%", "birth_score", "life_score"], medians),
+        f"Two-sided Mann-Whitney U tests, with Holm's correction for {len(tests)} comparisons",
+        table(["first", "second", "U", "p", "corrected", f"ahead at {_LEVEL}"], tests),
+        f"results: {study.results}",
+    ]
+    return "\n\n".join(parts)
+
+
+def _ahead(test: dict[str, Any]) -> str:
+    return test["first" if test["wins"] > 0.5 else "second"] if test["p_holm"] < _LEVEL else "undecided"
