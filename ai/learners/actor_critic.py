@@ -120,7 +120,7 @@ class Actor:
             sums = odds.cumsum(axis=0)
             actions = self.actions[step] = (sums[:-1] <= draw * sums[-1]).sum(axis=0)
             self.chances[step], self.values[step] = odds[actions, everyone] / sums[-1], output[-1]
-            self.rewards[step], terminated, truncated, last = self.envs.step(actions)
+            self.rewards[step], terminated, truncated, last = learner.step(self.envs, actions)
             self.ended[step] = terminated | truncated
             if len(last):
                 cut_short.append((step, truncated, outputs(last)[-1]))
@@ -144,7 +144,7 @@ class ActorCritic(GradientLearner):
         check_memory(size, f"a rollout of {settings.envs * settings.rollout:,} steps", "envs or rollout")
         sizes = self.shard_sizes()
         streams = zip(sizes, rng.spawn(len(sizes)), strict=True)
-        self.actors = [Actor(arena.environments(count), settings.rollout, own) for count, own in streams]
+        self.actors = [Actor(self.environments(count), settings.rollout, own) for count, own in streams]
         self.return_moments = Moments()
 
     @abstractmethod

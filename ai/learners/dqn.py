@@ -37,6 +37,8 @@ class DqnSettings(GradientSettings):
     """The chance of a random action decays exponentially from 1 to this."""
     explore: float = Field(0.1, gt=0, le=1)
     """The share of the budget that the decay takes."""
+    huber: Positive = 10.0
+    """Errors beyond this count linearly. Below the size of rare losses, it biases values upward."""
     dueling: bool = False
     """Learn a state's value and the actions' advantages apart."""
     prioritised: bool = False
@@ -58,13 +60,13 @@ def double_targets(net: Mlp, target: Mlp, batch: Experience, dueling: bool) -> n
 
 
 def huber_gradient(
-    net: Mlp, batch: Experience, targets: np.ndarray, weights: np.ndarray, dueling: bool
+    net: Mlp, batch: Experience, targets: np.ndarray, weights: np.ndarray, dueling: bool, bend: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient of the weighted sum of Huber losses, and each sample's error."""
     outputs, seen = net.forward(batch.observations)
     played = (batch.actions, np.arange(len(targets)))
     errors = q_values(outputs, dueling)[played] - targets
-    pull = errors.clip(-1, 1) * weights
+    pull = errors.clip(-bend, bend) * weights
     slopes = np.zeros_like(outputs)
     slopes[played] = pull
     if dueling:
@@ -116,7 +118,7 @@ class Dqn(GradientLearner):
         self.target = deepcopy(self.net)
         sizes = self.shard_sizes()
         streams = zip(sizes, rng.spawn(len(sizes)), strict=True)
-        self.explorers = [Explorer(arena.environments(count), settings, own) for count, own in streams]
+        self.explorers = [Explorer(self.environments(count), settings, own) for count, own in streams]
 
     def start_from(self, policy: Policy) -> None:
         super().start_from(policy)
@@ -160,7 +162,7 @@ class Dqn(GradientLearner):
         for stray, guess in zip(strays, guesses, strict=True):
             greedy = self.net.forward(self.scaled(envs.observations))[0][:actions].argmax(axis=0)
             chosen = np.where(stray, guess, greedy)
-            explorer.replay.add(chosen, envs.step(chosen), envs.observations)
+            explorer.replay.add(chosen, self.step(envs, chosen), envs.observations)
 
     def _gradient(
         self, update: int, drawn: tuple[Explorer, tuple[np.ndarray, np.ndarray]]
@@ -169,7 +171,9 @@ class Dqn(GradientLearner):
         batch = replay.read(slots[update])
         batch = batch._replace(observations=self.scaled(batch.observations), later=self.scaled(batch.later))
         targets = double_targets(self.net, self.target, batch, dueling)
-        gradient, errors = huber_gradient(self.net, batch, targets, weights[update], dueling)
+        gradient, errors = huber_gradient(
+            self.net, batch, targets, weights[update], dueling, self.settings.huber
+        )
         errors = abs(errors)
         if self.settings.prioritised:
             replay.prioritise(slots[update], (errors + _PRIORITY_FLOOR) ** _PRIORITY_POWER)

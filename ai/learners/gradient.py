@@ -6,7 +6,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ai.learners.base import Arena, Hidden, Learner, Positive, Settings, Share, same_shape
+from ai.learners.base import (
+    Arena,
+    Environments,
+    Hidden,
+    Learner,
+    Positive,
+    Settings,
+    Share,
+    Transition,
+    same_shape,
+)
+from ai.learners.layout import mirror_images
 from ai.learners.network import Adam, Mlp, Moments
 from ai.policies.base import Policy
 from ai.policies.network import Network
@@ -27,6 +38,12 @@ class GradientSettings(Settings):
     """Discount for each step."""
     max_grad_norm: Positive = 0.5
     """Gradients are clipped to this norm."""
+    termination_cost: float = Field(0.0, ge=0, le=1e6)
+    """Taken from the reward of a step that terminates an episode, to make up for a short horizon."""
+    drills: float = Field(0.0, ge=0, le=0.95)
+    """On the game, the share of environments that replay the moments before recent deaths."""
+    symmetric: bool = True
+    """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
     scale_inputs: bool = False
     """Standardise observations by their running mean and deviation; the model carries the scaling."""
 
@@ -34,9 +51,18 @@ class GradientSettings(Settings):
 class GradientLearner(Learner):
     """The network's first outputs belong to the actions; `extra_outputs` follow."""
 
+    transient = ("images", "signs")  # of each weight, if they are tied
+
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator, extra_outputs: int) -> None:
         super().__init__(settings, arena, rng)
         self.net = Mlp((arena.inputs, *settings.hidden, arena.actions + extra_outputs), rng)
+        self.images: np.ndarray | None = None
+        if settings.symmetric and arena.mirror is not None:
+            outputs = np.append(arena.mirror.actions, arena.actions + np.arange(extra_outputs))
+            own = np.arange(len(self.net.parameters))
+            self.images, signs = mirror_images(own, self.net.sizes, arena.mirror._replace(actions=outputs))
+            self.signs = signs.astype(np.float32)
+            self.net.parameters = self.symmetrised(self.net.parameters) * np.float32(2**0.5)
         self.adam = Adam(len(self.net.parameters), settings.max_grad_norm)
         self.moments = Moments(arena.inputs)
         self.adapts_scaling = settings.scale_inputs
@@ -60,7 +86,20 @@ class GradientLearner(Learner):
         total = gradients[0]
         for gradient in gradients[1:]:
             total += gradient
-        return self.adam.descend(self.net.parameters, total, self.rate(progress))
+        return self.adam.descend(self.net.parameters, self.symmetrised(total), self.rate(progress))
+
+    def symmetrised(self, weights: np.ndarray) -> np.ndarray:
+        """The mean of some weights, or their gradient, and the mirror image."""
+        return weights if self.images is None else (weights.take(self.images) * self.signs + weights) * 0.5
+
+    def environments(self, count: int) -> Environments:
+        envs = self.arena.environments(count)
+        envs.drill(self.settings.drills)
+        return envs
+
+    def step(self, envs: Environments, actions: np.ndarray) -> Transition:
+        step = envs.step(actions)
+        return step._replace(rewards=step.rewards - self.settings.termination_cost * step.terminated)
 
     def rate(self, progress: float) -> float:
         return self.settings.lr * (1 - progress)
@@ -80,4 +119,5 @@ class GradientLearner(Learner):
             self.net.layers(), same_shape(policy, self.settings.hidden).layers(), strict=True
         ):
             own[:, : saved.shape[1]] = saved
+        self.net.parameters = self.symmetrised(self.net.parameters)
         self.adapts_scaling = False  # the saved weights hold theirs

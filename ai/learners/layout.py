@@ -25,7 +25,7 @@ class Layout:
         sizes = (inputs, *hidden, actions)
         check_parameters(parameter_count(sizes))
         own = np.arange(parameter_count(sizes))
-        images, signs = (own, np.ones(len(own))) if mirror is None else _images(own, sizes, mirror)
+        images, signs = (own, np.ones(len(own))) if mirror is None else mirror_images(own, sizes, mirror)
         self._signs = np.where(own <= images, 1, signs).astype(np.float32)
         self._signs[(own == images) & (signs < 0)] = 0  # its own negative
         self._firsts = np.flatnonzero((own <= images) & (self._signs != 0))
@@ -43,7 +43,7 @@ class Layout:
         return np.bincount(self._genes, weights * self._signs) / np.bincount(self._genes, self._signs**2)
 
 
-def _images(own: np.ndarray, sizes: Sequence[int], mirror: Mirror) -> tuple[np.ndarray, np.ndarray]:
+def mirror_images(own: np.ndarray, sizes: Sequence[int], mirror: Mirror) -> tuple[np.ndarray, np.ndarray]:
     """Each weight's mirror image and its sign. A hidden layer's image is that layer in reverse."""
     orders = [mirror.inputs, *(np.arange(size)[::-1] for size in sizes[1:-1]), mirror.actions]
     images, signs = own.copy(), np.ones(len(own))

@@ -35,7 +35,7 @@ class Mlp:
         for layer in hidden:
             units = seen[-1] @ layer[:-1]
             units += layer[-1]
-            seen.append(np.maximum(units, 0, out=units))
+            seen.append(units.clip(0, np.inf, out=units))  # several times as fast as np.maximum
         outputs = last[:-1].T @ seen[-1].T
         outputs += last[-1][:, None]
         return outputs, seen

@@ -11,6 +11,7 @@ from ai.policies.base import Programs
 from ai.policies.model import Interface
 from ai.policies.network import Network
 from ai.training import rollouts
+from ai.training.drills import Drills
 from ai.training.plugins import Plugin
 from ai.training.task import Batch, Task
 from crossy import Action, End, Game, Rules, features, observation
@@ -107,13 +108,13 @@ class GameTask(Task):
 class GameBatch(Batch):
     transient = ("_lanes", "_arguments")
     task: GameTask
-    _arguments: Any  # what every kernel for a batch takes first
 
     def __init__(self, task: GameTask, count: int, maps: range) -> None:
         check_memory(2 * count * rows_in_reach(task.rules) * LANE.itemsize, f"{count:,} games", "envs")
         super().__init__(task, count, maps)
         self.players = np.zeros(count, PLAYER)
         self._lanes = lane_ring(rows_in_reach(task.rules), count)
+        self.drills: Drills | None = None
         self._bind()
         rollouts.start_games(*self._arguments, np.arange(count), self.next_maps(count), self.observations)
         self._advance(np.zeros(0, np.int64))  # compiles, before any clock runs
@@ -123,6 +124,8 @@ class GameBatch(Batch):
         if actions.shape != (count,) or actions.view(np.uint64).max() >= len(Action):
             raise ValueError(f"expected {count} actions from 0 to {len(Action) - 1}")
         self.observations = np.empty_like(self.observations)
+        if self.drills:
+            self.drills.before_step(self.players)
         rewards, ends = self._advance(actions)
         if self.task.reward:
             own = self.task.own_rewards(self.players, rewards)
@@ -131,13 +134,30 @@ class GameBatch(Batch):
         self.steps += count
         truncated = ends == End.LIMIT.value
         last = self.observations[truncated]
-        ended = ends.nonzero()[0]
-        if len(ended):
-            raw = self.playing.view(np.uint8).reshape(count, -1)  # NumPy copies records field by field
-            self.finished.append(raw[ended])
-            raw[ended] = 0
-            rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
+        if len(ended := ends.nonzero()[0]):
+            self._start_again(ended, ends[ended])
         return Transition(rewards, (ends > 0) ^ truncated, truncated, last)
+
+    def drill(self, share: float) -> None:
+        if count := int(share * len(self.players)):
+            self.drills = Drills(len(self.players), count, self.task.step_limit, seed=self.maps[0])
+            nobody = np.zeros(0, np.int64)  # compiles, before any clock runs
+            rollouts.place_games(*self._arguments, nobody, self.players[:0], self.observations)
+
+    def _start_again(self, ended: np.ndarray, ends: np.ndarray) -> None:
+        whole = ended.searchsorted(self.drills.first) if self.drills else len(ended)  # drills are not logged
+        raw = self.playing.view(np.uint8).reshape(
+            len(self.players), -1
+        )  # NumPy copies records field by field
+        self.finished.append(raw[ended[:whole]])
+        raw[ended] = 0
+        if self.drills:
+            self.drills.after_endings(ended, ends)
+            if self.drills.deaths:
+                moments = self.drills.draw(len(ended) - whole)
+                rollouts.place_games(*self._arguments, ended[whole:], moments, self.observations)
+                ended = ended[:whole]
+        rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
 
     def resumed(self) -> None:
         self._bind()
@@ -149,9 +169,9 @@ class GameBatch(Batch):
         return rewards, ends
 
     def _bind(self) -> None:
-        self._arguments = (
+        self._arguments: list[Any] = [  # what every kernel for a batch takes first
             *self.task.perception,
             self.players,
             self._lanes,
             np.empty(observation.SIZE, np.float32),
-        )
+        ]

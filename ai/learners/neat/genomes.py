@@ -16,8 +16,12 @@ NO_NODE = -1  # in `split`: no node has been put into this link yet
 
 
 class Genomes:
-    def __init__(self, count: int, inputs: int, outputs: int) -> None:
-        self.inputs, self.outputs = inputs, outputs
+    """With a mirror, every link and hidden node also stands for its mirror image."""
+
+    transient = ("mirror",)
+
+    def __init__(self, count: int, inputs: int, outputs: int, mirror: Mirror | None = None) -> None:
+        self.inputs, self.outputs, self.mirror = inputs, outputs, mirror
         self.first_hidden = inputs + 1 + outputs
         self.depths = np.repeat([0.0, 1.0], [inputs + 1, outputs])  # of every node that ever arose
         self.innovations = 0
@@ -25,6 +29,18 @@ class Genomes:
         self.weights = np.zeros((count, 0), np.float32)
         self.present = np.zeros((count, 0), bool)
         self.enabled = np.zeros((count, 0), bool)  # only where present
+
+    def images(self, nodes: np.ndarray) -> np.ndarray:
+        """The mirror images of inputs and outputs; other nodes are left as they are."""
+        if self.mirror is None:
+            return nodes
+        fixed = np.concatenate([self.mirror.inputs, [self.inputs], self.inputs + 1 + self.mirror.actions])
+        return np.where(nodes < self.first_hidden, fixed.take(nodes, mode="clip"), nodes)
+
+    def is_gene(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Of a direct link and its mirror image, only one is a gene."""
+        is_first = (sources << 32 | targets) <= (self.images(sources) << 32 | self.images(targets))
+        return is_first | (np.maximum(sources, targets) >= self.first_hidden)
 
     def find(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The columns of some links; -1 for those that no genome has."""
@@ -93,8 +109,9 @@ class Genomes:
         structure = (factors[0] * excess + factors[1] * disjoint) / np.where(longer < 20, 1, longer)
         return structure + factors[2] * gaps / np.maximum(matches, 1)
 
-    def express(self, activation: str, mirror: Mirror | None) -> list[Policy]:
-        """Each genome's graph. With a mirror, every link and hidden node also has its mirror image."""
+    def express(self, activation: str) -> list[Policy]:
+        """Each genome's graph."""
+        mirror = self.mirror
         nodes, used = self.hidden_nodes(self.enabled)
         copies, bias = (1 if mirror is None else 2), self.inputs
         counts = copies * used.sum(axis=1, keepdims=True)
@@ -109,10 +126,11 @@ class Genomes:
         ends = place[np.array([self.links["source"], self.links["target"]])]
         shifts = np.zeros(ends.shape, np.int32)
         if mirror is not None:
-            images = np.concatenate([mirror.inputs, [bias], bias + 1 + mirror.actions, place[nodes]])
+            images, twins = self.images(ends), ends >= self.first_hidden
             flips = np.append(mirror.signs, np.float32(1))[np.minimum(ends[0], bias)]
-            columns, signs = np.tile(columns, 2), np.append(signs, flips)
-            ends, shifts = np.hstack([ends, images[ends]]), np.hstack([shifts, ends >= self.first_hidden])
+            own = np.flatnonzero(((images != ends) | twins).any(axis=0) | (flips < 0))  # not their own image
+            columns, signs = np.append(columns, own), np.append(signs, flips[own])
+            ends, shifts = np.hstack([ends, images[:, own]]), np.hstack([shifts, twins[:, own]])
         order = np.lexsort((shifts[1], ends[1], ends[1] < self.first_hidden))
         rows, genes = self.enabled[:, columns[order]].nonzero()
         genes = order[genes]

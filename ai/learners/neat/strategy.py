@@ -74,16 +74,16 @@ class Neat(Strategy):
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
-        pop, mirror = settings.pop, layout.mirror
+        pop = settings.pop
         columns = (layout.inputs + 1) * layout.actions + 30 * settings.add_node * pop
         check_memory(40 * pop * columns, f"a population of {pop:,}", "pop")
-        self.genomes = Genomes(pop, layout.inputs, layout.actions)
-        drawn = rng.random((pop, layout.inputs + 1, layout.actions)) < settings.start_links / (
-            2 if mirror else 1
-        )
-        rows, sources, outputs = drawn.nonzero()
+        self.genomes = Genomes(pop, layout.inputs, layout.actions, layout.mirror)
+        sources, outputs = np.indices((layout.inputs + 1, layout.actions)).reshape(2, -1)
+        targets = layout.inputs + 1 + outputs
+        drawn = rng.random((pop, len(sources))) < settings.start_links
+        rows, links = (drawn & self.genomes.is_gene(sources, targets)).nonzero()
         weights = rng.normal(0, settings.new_weight_sigma, len(rows))
-        self.genomes.connect(rows, sources, layout.inputs + 1 + outputs, weights)
+        self.genomes.connect(rows, sources[links], targets[links], weights)
         self.threshold = settings.threshold
         self.species, self.species_founded = np.zeros(0, SPECIES), 0
         self.labels = np.zeros(pop, np.int64)  # each genome's place in `species`
@@ -104,7 +104,7 @@ class Neat(Strategy):
         self._speciate()
 
     def ask(self) -> list[Policy]:
-        return self.genomes.express(self.settings.activation, self.layout.mirror)
+        return self.genomes.express(self.settings.activation)
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
         figures = self._figures()

@@ -57,7 +57,7 @@ def add_links(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.G
 
     sources, targets = draw(0, genomes.inputs + 1), draw(genomes.inputs + 1, genomes.outputs)
     columns = genomes.find(sources, targets)
-    usable = genomes.depths[sources] < genomes.depths[targets]
+    usable = (genomes.depths[sources] < genomes.depths[targets]) & genomes.is_gene(sources, targets)
     which, tries = (columns >= 0).nonzero()
     usable[which, tries] &= ~genomes.present[rows[which], columns[which, tries]]
     found = np.flatnonzero(usable.any(axis=1))
@@ -67,10 +67,11 @@ def add_links(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.G
 
 def add_nodes(genomes: Genomes, rows: np.ndarray, rng: np.random.Generator) -> None:
     """Split one enabled link of each of these genomes. The same link gives the same node in all of them."""
-    rows = rows[genomes.enabled[rows].any(axis=1)]
+    splittable = genomes.enabled[rows] & (genomes.links["source"] != genomes.inputs)  # not the bias's links
+    rows, splittable = rows[splittable.any(axis=1)], splittable[splittable.any(axis=1)]
     if not len(rows):
         return
-    columns = ((1 + rng.random((len(rows), len(genomes.links)))) * genomes.enabled[rows]).argmax(axis=1)
+    columns = ((1 + rng.random(splittable.shape)) * splittable).argmax(axis=1)
     unsplit = np.unique(columns[genomes.links["split"][columns] == NO_NODE])
     low, high = (genomes.depths[genomes.links[end][unsplit]] for end in ("source", "target"))
     genomes.links["split"][unsplit] = genomes.new_nodes(

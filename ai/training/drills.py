@@ -1,0 +1,50 @@
+"""Drills: short episodes that start a few steps before a recent death.
+
+A good player dies once in thousands of steps, so whole episodes show it little of what it gets
+wrong. Drills replay those moments, on the same training maps and under the same rules.
+"""
+
+import numpy as np
+
+from crossy import End
+from crossy.state import PLAYER
+
+RUN_UP = (2, 12)  # fewest and most steps from a drill's start to the death
+LENGTH = 20  # steps, after which a drill is truncated
+REMEMBERED = 2048  # deaths
+AGAIN = 0.5  # chance that a death in a drill is remembered too; hopeless starts must die out
+_RAW = np.dtype((np.void, PLAYER.itemsize))  # NumPy would copy records field by field
+
+
+class Drills:
+    """Remembers the moments before the deaths in a batch. Its last `count` games drill them."""
+
+    def __init__(self, games: int, count: int, step_limit: int, seed: int) -> None:
+        self.first, self.step_limit = games - count, step_limit
+        self.rng = np.random.default_rng(seed)
+        self.recent = np.zeros((RUN_UP[1], games), _RAW)  # a ring of every game's last moments
+        self.started = np.zeros(games, np.int64)  # the step at which each game last started
+        self.starts = np.zeros(REMEMBERED, _RAW)
+        self.steps = self.deaths = 0
+
+    def before_step(self, players: np.ndarray) -> None:
+        self.recent[self.steps % len(self.recent)] = players.view(_RAW)
+        self.steps += 1
+
+    def after_endings(self, games: np.ndarray, ends: np.ndarray) -> None:
+        """Note that these games ended, and how."""
+        dead = games[(ends < End.IDLE.value) & ((games < self.first) | (self.rng.random(len(games)) < AGAIN))]
+        if len(dead):
+            back = np.minimum(
+                self.rng.integers(RUN_UP[0], RUN_UP[1] + 1, len(dead)), self.steps - self.started[dead]
+            )
+            places = (self.deaths + np.arange(len(dead))) % REMEMBERED
+            self.starts[places] = self.recent[(self.steps - back) % len(self.recent), dead]
+            self.deaths += len(dead)
+        self.started[games] = self.steps
+
+    def draw(self, count: int) -> np.ndarray:
+        """Players to start drills as."""
+        players = self.starts[self.rng.integers(min(self.deaths, REMEMBERED), size=count)].view(PLAYER)
+        players["steps"] = max(self.step_limit - LENGTH, 0)
+        return players

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import ai
+from ai.training.config import resolve
+from ai.training.loop import Training
+
+SHORT_BUDGETS = {
+    "neat": 1e7,
+    "cmaes": 1e7,
+    "es": 1e7,
+    "ga": 1e7,
+    "dqn": 4e5,
+    "ddqn": 4e5,
+    "ppo": 6e5,
+    "a2c": 6e5,
+}
+
+
+def trained(**settings):
+    training = Training(resolve(settings))
+    while not training.done:
+        training.advance()
+    return training
+
+
+@pytest.mark.parametrize(("algo", "steps"), SHORT_BUDGETS.items())
+def test_a_short_run_clearly_beats_reflex(algo, steps):
+    learned = ai.evaluate(trained(algo=algo, steps=steps).best, workers=1)
+    assert learned.ci95[0] > 2 * ai.evaluate("reflex", workers=1).ci95[1]
+
+
+@pytest.mark.parametrize("algo", SHORT_BUDGETS)
+def test_cartpole_is_solved_with_the_defaults(algo):
+    model = trained(algo=algo, env="CartPole-v1", target=500).best
+    assert ai.evaluate(model, 40, workers=1).mean >= 475
+
+
+def test_the_saved_policy_holds_the_input_scaling():
+    learner = trained(algo="ppo", env="CartPole-v1", steps=6000).learner
+    observations = np.random.default_rng(0).normal(0, 0.3, (20, 4)).astype(np.float32)
+    assert abs(learner.scaled(observations) - observations).max() > 1
+    expected = learner.net.forward(learner.scaled(observations))[0][:-1].T
+    np.testing.assert_allclose(learner.candidates()[0].values(observations), expected, atol=1e-4)

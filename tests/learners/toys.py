@@ -1,0 +1,39 @@
+"""Small tasks with known answers, for testing learning rules apart from the game."""
+
+import numpy as np
+
+from ai.learners.base import Arena, Environments, Transition
+
+
+class OneState(Environments):
+    """Reward 1 a step, in episodes of five steps that are truncated or terminated."""
+
+    def __init__(self, count, truncates):
+        self.truncates, self.steps = truncates, 0
+        self.observations = np.ones((count, 1), np.float32)
+
+    def step(self, actions):
+        self.steps += 1
+        ended = np.full(len(actions), self.steps % 5 == 0)
+        truncated = ended & self.truncates
+        return Transition(np.ones(len(actions)), ended & ~truncated, truncated, self.observations[truncated])
+
+
+class ToyArena(Arena):
+    inputs, actions, ends, mirror = 1, 3, ("none", "terminated", "truncated"), None
+
+    def __init__(self, truncates=True):
+        self.truncates = truncates
+
+    def environments(self, count):
+        return OneState(count, self.truncates)
+
+    def together(self, function, items):
+        return [function(item) for item in items]
+
+
+ToyArena.__abstractmethods__ = frozenset()
+
+
+def make(learner, arena=None, seed=0, **settings):
+    return learner.build(learner.Settings.parse(settings), arena or ToyArena(), np.random.default_rng(seed))
