@@ -13,7 +13,7 @@ pygame = require("pygame", "view")
 from crossy.render.pose import ENDING_TICKS, Pose, pose_at, step_poses  # noqa: E402
 from crossy.render.renderer import SIZE, Renderer, pixels  # noqa: E402
 from crossy.render.text import draw_text  # noqa: E402
-from crossy.render.window import Window  # noqa: E402
+from crossy.render.window import Window, check_display  # noqa: E402
 
 __all__ = [
     "ENDING_TICKS",
@@ -21,6 +21,7 @@ __all__ = [
     "Pose",
     "Renderer",
     "Window",
+    "check_display",
     "draw_text",
     "pixels",
     "pose_at",

@@ -48,6 +48,13 @@ def hop_shadow() -> list[Block]:
     return [Block(around(0.08, 0.56), around(-0.04, 0.54), (0, 0), (0, 0, 10))]
 
 
+def tile(colour: Colour, filled: bool) -> list[Block]:
+    """A mark on a cell: a square, or its rim."""
+    whole, rims = around(0, 0.86), (around(-0.39, 0.08), around(0.39, 0.08))
+    spans = [(whole, whole)] if filled else [span for rim in rims for span in ((rim, whole), (whole, rim))]
+    return [Block(x, y, (0, 0), colour) for x, y in spans]
+
+
 def tree(tiers: int, shade: int) -> list[Block]:
     leaves = LEAVES[shade]
     blocks = [Block(around(0, 0.28), around(0, 0.28), (0, 0.28), BARK)]

@@ -51,13 +51,19 @@ class Renderer:
         self._origin = 0, 0  # the pixel of row 0, column 0
 
     def draw(
-        self, surface: pygame.Surface, game: Game, player: Pose, ghosts: Iterable[Pose] = (), hud: bool = True
+        self,
+        surface: pygame.Surface,
+        game: Game,
+        player: Pose,
+        ghosts: Iterable[Pose] = (),
+        marks: Iterable[Figure] = (),
+        hud: bool = True,
     ) -> None:
         """Draw the map of `game` at the tick of `player`, with the score and the ending if `hud` is true."""
         self._follow(player)
         rows = self.rows()
         lanes = {row: game.lane(row, player.tick) for row in range(rows.start, rows.stop + 1)}
-        figures: list[Figure] = []
+        figures = list(marks)
         for row in rows:
             lane = lanes[row]
             self._draw_ground(surface, lane, lanes[row + 1]["kind"])
@@ -71,7 +77,7 @@ class Renderer:
         figures.sort(key=lambda figure: (figure.layer, -figure.row, figure.x))
         surface.fblits([self._placed(figure) for figure in figures], pygame.BLEND_PREMULTIPLIED)
         if hud:
-            self._draw_hud(surface, player)
+            self.draw_hud(surface, player)
 
     def to_pixel(self, x: float, row: float, height: float = 0.0) -> tuple[int, int]:
         """Where a point of the world is in the last frame drawn. Whole numbers are the middles of cells."""
@@ -112,7 +118,8 @@ class Renderer:
         x, y = self.to_pixel(figure.x, figure.row, figure.height)
         return image, (x + left, y + top)
 
-    def _draw_hud(self, surface: pygame.Surface, player: Pose) -> None:
+    def draw_hud(self, surface: pygame.Surface, player: Pose) -> None:
+        """Draw the score and the ending."""
         width, height = self.size
         unit = min(width, height) / 14
         draw_text(surface, str(player.score), (0.4 * unit, 0.35 * unit), round(1.3 * unit))

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from typing import Self
 
 import pygame
 
@@ -22,11 +23,17 @@ class Window:
     def __init__(
         self, size: tuple[int, int] = SIZE, title: str = "Crossy", instead: str = "use --gif FILE"
     ) -> None:
-        if not _start_display():
-            raise InputError(f"there is no display to open a window on; {instead}")
+        check_display(instead)
+        pygame.display.init()
         self.surface = pygame.display.set_mode(size)
         pygame.display.set_caption(title)
         self._due = time.perf_counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def closed(self) -> bool:
@@ -48,12 +55,25 @@ class Window:
             self.close()
         return events
 
+    def pressed(self) -> list[int]:
+        """Like `show`, but return the keys that were pressed. Escape and Q close the window."""
+        keys = [event.key for event in self.show() if event.type == pygame.KEYDOWN]
+        if pygame.K_ESCAPE in keys or pygame.K_q in keys:
+            self.close()
+        return keys
+
     def close(self) -> None:
         if not self.closed:
             pygame.display.quit()
 
 
-def _start_display() -> bool:
+def check_display(instead: str) -> None:
+    """Refuse, with the advice `instead`, unless a window can be opened."""
+    if not (pygame.display.get_init() or _has_display()):
+        raise InputError(f"there is no display to open a window on; {instead}")
+
+
+def _has_display() -> bool:
     chosen = bool(os.environ.get("SDL_VIDEODRIVER"))
     if sys.platform == "linux" and not (
         chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
@@ -64,7 +84,6 @@ def _start_display() -> bool:
         pygame.display.init()
     except pygame.error:
         return False
-    if chosen or pygame.display.get_driver() not in _INVISIBLE_DRIVERS:
-        return True
+    driver = pygame.display.get_driver()
     pygame.display.quit()
-    return False
+    return chosen or driver not in _INVISIBLE_DRIVERS

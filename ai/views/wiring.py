@@ -1,0 +1,95 @@
+"""A picture of a NEAT graph at work: inputs to the left, actions to the right."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ai.policies.forward import run_batch
+from ai.policies.graph import Graph
+from ai.policies.model import Model
+from crossy import InputError
+from crossy.render import draw_text, pygame
+from crossy.render.panels import BACKGROUND, BLUE, GOLD, GREY, RED, RULE
+from crossy.rules import ACTION_NAMES
+from crossy.simd import WIDTH
+
+PANEL_WIDTH = 380
+_TOP, _LINE, _LEFT, _RIGHT = 48, 14, 150, PANEL_WIDTH - 62  # pixels
+_MOST_HIDDEN, _MOST_LINKS = 48, 300
+
+
+class Wiring:
+    """Shows the nodes with the strongest links, as many as fit."""
+
+    def __init__(self, model: Model | None, height: int) -> None:
+        if model is None or not isinstance(model.policy, Graph):
+            raise InputError("--network draws the graphs that NEAT grows; give such a model, or leave it out")
+        self._graph, self._interface, self._height = model.policy, model.interface, height
+        self._first_action = self._graph.nodes - self._graph.actions
+        self._places = self._lay_out()
+        self._background = pygame.Surface((PANEL_WIDTH, height))
+        self._draw_links()
+
+    def activity(self, observation: np.ndarray) -> np.ndarray:
+        """The value of each node."""
+        code, weights, count = self._graph.program()
+        inputs, slots = (
+            observation[None].take(self._interface.columns, 1),
+            np.zeros(count + WIDTH, np.float32),
+        )
+        out = np.empty((1, self._graph.actions), np.float32)
+        run_batch(code.astype(np.int32), np.array(weights, np.float32), inputs, 0, slots, out)
+        return np.nan_to_num(slots[:count])
+
+    def draw(self, surface: pygame.Surface, observation: np.ndarray, action: int) -> None:
+        surface.blit(self._background)
+        values = self.activity(observation).tolist()
+        for node, place in self._places.items():
+            if node < self._first_action:
+                pygame.draw.aacircle(surface, _tone(RULE, values[node]), place, 5)
+            else:
+                colour = GOLD if node - self._first_action == action else GREY
+                pygame.draw.aacircle(surface, colour if colour == GOLD else RULE, place, 8)
+                name = ACTION_NAMES[node - self._first_action]
+                draw_text(surface, name, (place[0] + 13, place[1]), 14, colour, "midleft", None)
+
+    def _lay_out(self) -> dict[int, tuple[float, float]]:
+        graph = self._graph
+        strength = np.bincount(graph.sources, abs(graph.weights), graph.nodes)
+        ranked = [int(node) for node in np.argsort(-strength, kind="stable") if strength[node]]
+        inputs = sorted([node for node in ranked if node <= graph.inputs][: (self._height - _TOP) // _LINE])
+        depths = dict.fromkeys([node for node in ranked if node > graph.inputs][:_MOST_HIDDEN], 1)
+        for source, target in zip(graph.sources.tolist(), graph.targets.tolist(), strict=True):
+            if target in depths:
+                depths[target] = max(depths[target], depths.get(source, 0) + 1)
+        places = self._column(inputs, _LEFT) | self._column(range(self._first_action, graph.nodes), _RIGHT)
+        deepest = max(depths.values(), default=0)
+        for depth in range(1, deepest + 1):
+            x = _LEFT + (_RIGHT - _LEFT) * depth / (deepest + 1)
+            places |= self._column(sorted(node for node in depths if depths[node] == depth), x)
+        return places
+
+    def _column(self, nodes: Iterable[int], x: float) -> dict[int, tuple[float, float]]:
+        nodes = list(nodes)
+        gap = (self._height - _TOP - 6) / max(len(nodes), 1)
+        return {node: (x, _TOP + (index + 0.5) * gap) for index, node in enumerate(nodes)}
+
+    def _draw_links(self) -> None:
+        graph, places, picture = self._graph, self._places, self._background
+        picture.fill(BACKGROUND)
+        links = zip(graph.weights.tolist(), graph.sources.tolist(), graph.targets.tolist(), strict=True)
+        shown = [link for link in links if link[1] in places and link[2] in places]
+        shown = sorted(shown, key=lambda link: abs(link[0]))[-_MOST_LINKS:]
+        for weight, source, target in shown:
+            colour = _tone(BACKGROUND, np.sign(weight) * 0.15 + 0.85 * weight / (abs(shown[-1][0]) or 1))
+            pygame.draw.aaline(picture, colour, places[source], places[target])
+        for node, name in enumerate([*self._interface.inputs, "bias"]):
+            if node in places:
+                draw_text(picture, name, (_LEFT - 10, places[node][1]), 12, GREY, "midright", None)
+        title = f"{len(shown):,} of {len(graph.weights):,} links; hidden nodes: {graph.hidden:,}"
+        draw_text(picture, title, (12, 10), 15, outline=None)
+        draw_text(picture, "blue is positive, red is negative", (12, 28), 12, GREY, outline=None)
+
+
+def _tone(neutral: tuple[int, int, int], value: float) -> pygame.Color:
+    return pygame.Color(neutral).lerp(BLUE if value > 0 else RED, min(abs(value), 1))
