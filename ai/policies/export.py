@@ -168,7 +168,7 @@ def _graph(build: _Builder, graph: Graph, inputs: str) -> str:
         shape = (max(int(counts.max()), 1), len(nodes))
         build.reserve(shape[0] * shape[1])
         sources, weights = np.full(shape, bias), np.zeros(shape, np.float32)
-        for column, (node, count) in enumerate(zip(nodes, counts, strict=True)):
+        for column, (node, count) in enumerate(zip(nodes.tolist(), counts, strict=True)):
             links = slice(starts[node], starts[node + 1])
             sources[:count, column], weights[:count, column] = (
                 places[graph.sources[links]],
