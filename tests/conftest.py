@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from ai.cli import main
+from ai.training.pool import Pool
 
 
 @pytest.fixture(autouse=True)
@@ -57,3 +58,12 @@ def spawn():
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(scope="module")
+def two_workers():
+    """A pool whose workers are up."""
+    with Pool(2) as pool:
+        pool.map(abs, [(1,)])
+        pool._greeting.result(120)  # or this process would do the jobs itself
+        yield pool

@@ -181,7 +181,7 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
 
     Code that they name is imported, so pass a file's settings through `read_config` first.
     """
-    algo = merge(*layers).get("algo", RunSettings().algo)
+    algo = merge(*layers).get("algo", RunSettings.model_fields["algo"].default)
     flat = merge(*(_as_own(layer, algo) for layer in layers))
     plugins = _take_plugins(flat)
     if is_game(flat.get("env", ENV_ID)):

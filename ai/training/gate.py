@@ -30,8 +30,8 @@ class Gate:
         for policy in candidates:  # compiled code trusts their sizes, and the winner must be fit to store
             if type(policy) not in KINDS.values() or (policy.inputs, policy.actions) != shape:
                 raise RunError(
-                    f"the learner offered a {type(policy).__name__} that cannot be validated; return "
-                    f"policies such as ai.Network, with {shape[0]} inputs and {shape[1]} actions, from candidates()"
+                    f"the learner offered a {type(policy).__name__} that cannot be validated; candidates() "
+                    f"must give policies such as ai.Network, with {shape[0]} inputs and {shape[1]} actions"
                 )
         means = self.task.play(candidates, self.maps, self.pool)["score"].mean(axis=1)
         if not np.isfinite(means).all():

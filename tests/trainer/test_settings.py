@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import pytest
+from tiny_runs import outcome, train
+
+import ai
+from ai.learners import LEARNERS
+from ai.training.config import read_config, resolve
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--set popsize=64", "'pop'"),
+        ("--set every=5", "'eval.every'"),
+        ("--set pop", "KEY=VALUE"),
+        ("--set pop=1", "pop"),
+        ("--set pop=64.5", "whole"),
+        ("--set pop=1e9", "pop"),
+        ("--set maps=2", "maps"),
+        ("--set eval.maps=39", "eval.maps"),
+        ("--set game.preset=harder", "game.preset"),
+        ("--set inputs=nothing", "nothing"),
+        ("--set reward=score", "my.py:function"),
+        ("--algo NEAT", "'neat'"),
+        ("--algo my.py", "my.py:Class"),
+        ("--algo missing.py:Mine", "missing.py"),
+        ("--steps 0", "steps"),
+        ("--steps 1e400", "steps"),
+        ("--seconds nan", "seconds"),
+        ("--seed -1", "seed"),
+        ("--seed 4294967296", "seed"),
+        ("--workers 0", "workers"),
+        ("--workers 257", "256"),
+        ("--algo ppo --set hidden=5000", "4096"),
+        ("--algo ppo --set hidden=4096,4096,4096", "limit"),
+        ("--algo dqn --set buffer=1e12", "GB"),
+        ("--algo es --set pop=1e5 --set hidden=2048,2048", "GB"),
+        ("--env Nowhere-v0", "Nowhere"),
+        ("--env Pendulum-v1", "Discrete"),
+        ("--env CartPole-v1 --set game.preset=hard", "game."),
+        ("--init reflex", "trained"),
+        ("--init missing.npz", "missing.npz"),
+        ("--resume missing", "missing"),
+        ("--config missing.json", "missing.json"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_created(cli, words, cause):
+    cli("train", *words.split()).assert_refused(cause)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("text", ["100", "1e2", "1_00", "100.0", " 100 ", 100.0])
+def test_whole_numbers_as_people_type_them(text):
+    config = resolve({"algo": "ga"} | dict.fromkeys(("steps", "pop", "final_maps", "hidden"), text))
+    numbers = [config.run.steps, config.settings.pop, config.settings.final_maps, *config.settings.hidden]
+    assert list(map(repr, numbers)) == ["100"] * 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_saved_by_notepad(encoding):
+    Path("c.json").write_bytes('{\r\n "format": 1.0, "pop": 32,\r\n "name": "café"\r\n}\r\n'.encode(encoding))
+    assert read_config("c.json", {}) == {"pop": 32, "name": "café"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ('{"pop": 64,}', "line 1"),
+        ("[64]", "object"),
+        ('{"pop": 8, "pop": 9}', "two values"),
+        ('{"eval.every": 8, "eval": {"every": 9}}', "twice"),
+        ('{"seed": true}', "number"),
+        ('{"algo": ["ga"]}', "algo"),
+        ('{"format": 99}', "upgrade"),
+        ("[" * 100_000, "nested"),
+        (" " * (5 << 20), "limit"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_config(cli, text, cause):
+    Path("c.json").write_text(text)
+    cli("train", "--config", "c.json").assert_refused(cause)
+
+
+def test_later_layers_win():
+    assert resolve({"algo": "ga", "ga.pop": 32}, {"pop": 16}).settings.pop == 16
+    assert resolve({"algo": "ga", "pop": 32}, {"ga.pop": 16}).settings.pop == 16
+    assert resolve({"steps": 5}, {"seconds": 2}).run.steps is None
+    assert resolve({"steps": "null"}).run.steps == resolve({}).run.steps
+    stored = read_config(resolve({"game.step_limit": 77}).to_json(), {})
+    assert resolve(stored, {"game.preset": "hard"}).game.changes() == {"preset": "hard", "step_limit": 77}
+
+
+@pytest.mark.parametrize("key", ["algo", "env", "reward", "fitness", "neat.fitness"])
+def test_a_config_never_runs_the_code_that_it_names(cli, key):
+    Path("marker.py").write_text("open('ran', 'w').close()")
+    Path("c.json").write_text(json.dumps({key: "marker.py:name"}))
+    cli("train", "--config", "c.json").assert_refused("names code", "marker.py:name")
+    assert not Path("ran").exists()
+
+
+def test_the_config_of_a_run_from_a_model_reproduces_it_after_latest_has_moved_on():
+    train()
+    first = train(init="ga/latest", seed=1)
+    train(seed=2)
+    assert outcome(ai.train(config=first.run / "config.json", workers=1).run) == outcome(first.run)
+
+
+def test_listing(cli):
+    assert list(cli("train", "--list", "--json").json["learners"]) == list(LEARNERS)
+    for algo in LEARNERS:
+        listed = cli("train", "--list", "--algo", algo, "--json").json["settings"]
+        assert [name for name in listed if not listed[name]["help"] and not name.startswith("game.")] == []
+        assert resolve({name: entry["default"] for name, entry in listed.items()}) == resolve({"algo": algo})
