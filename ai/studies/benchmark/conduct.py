@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ai.errors import Interrupted
+from ai.errors import Interrupted, RunError
 from ai.storage.files import output_folder
 from ai.storage.folder import exclusive, is_held
 from ai.storage.registry import LOGDIR
@@ -20,6 +20,7 @@ from ai.studies.benchmark.standings import Standings
 from ai.training.config import CODE_SETTINGS, Config, flatten, is_game
 from ai.training.plugins import names_code
 from ai.training.pool import Pool, open_pool
+from ai.training.signals import stop_requests
 from ai.training.starts import configure_resumed
 from ai.training.trainer import Result
 from crossy import InputError
@@ -116,10 +117,13 @@ def _conduct(bench: BenchFolder, request: Request, pool: Pool, progress: Progres
         if report:
             _write_report(bench)
     except KeyboardInterrupt:
-        with suppress(KeyboardInterrupt):  # a second Ctrl-C does not wait
+        with suppress(KeyboardInterrupt), stop_requests():  # more of Ctrl-C ends the wait
             _let_workers_save(bench)
             Standings.read(bench).write()
         raise Interrupted(f"Interrupted. Go on with: {bench.resume_command}") from None
+    except RunError:  # a cluster has gone
+        Standings.read(bench).write()
+        raise
     return standings
 
 

@@ -174,20 +174,10 @@ def _variants(entrant: _Entrant, request: Request, shared: Flat) -> Iterator[tup
 def _checked_row(label: str, layers: list[Flat], logdir: str | Path) -> Row:
     try:
         row = Row(label, *configure_new(layers, logdir))
-        _build(row)
+        Training(row.config, init=row.init)  # checks memory, and compiles before any worker starts
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     return row
-
-
-def _build(row: Row) -> None:
-    """Building a learner checks its memory and state, and compiles the game before any worker starts."""
-    try:
-        Training(row.config, init=row.init)
-    except InputError:
-        raise
-    except Exception:  # a fault in a user's learner fails its own runs, and no others
-        return
 
 
 def _plan_without_training(request: Request, flat: Flat, models: list[Model]) -> Plan:

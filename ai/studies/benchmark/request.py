@@ -10,7 +10,7 @@ from typing import Any
 
 from ai.cli.output import setting_text
 from ai.training.banks import MAX_RUN_SEED
-from ai.training.config import CODE_SETTINGS, Flat, is_game
+from ai.training.config import CODE_SETTINGS, Flat, is_game, option_for
 from ai.training.plugins import Plugin, names_code
 from crossy import InputError
 from crossy.schema import Schema, whole_number
@@ -34,7 +34,7 @@ class Record(Schema):
         words = ["--algos", ",".join(self.algos)] if any(map(names_code, self.algos)) else []
         for key, value in self.settings.items():
             if _is_code(key, value):
-                words += ["--env", value] if key == "env" else ["--set", f"{key}={value}"]
+                words += option_for(key, value)
         for key, values in self.vary.items():
             if any(_is_code(key, value) for value in values):
                 words += ["--vary", f"{key}={','.join(values)}"]

@@ -1,6 +1,7 @@
 """A benchmark's results, read from its folder at any time: each run, the table and the differences."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +15,7 @@ from ai.storage.metrics import read_metrics
 from ai.studies.benchmark.folder import BenchFolder, RowTerms, Slot
 from ai.studies.benchmark.players import Played, read_players
 from ai.studies.statistics import Difference, holm, interquartile_mean, mean_interval, paired, welch
+from crossy import InputError
 
 LEVEL = 0.05
 
@@ -203,7 +205,9 @@ def _outcome(slot: Slot, home: Path) -> Outcome:
     if outcome.state != "finished":
         return outcome
     speed = round(outcome.steps / max(outcome.seconds, 0.001))
-    return outcome._replace(auc=curve_area(read_metrics(slot.run.path)), steps_per_second=speed)
+    with suppress(InputError):  # a damaged log costs one figure, and no test score
+        outcome = outcome._replace(auc=curve_area(read_metrics(slot.run.path)))
+    return outcome._replace(steps_per_second=speed)
 
 
 def _player_outcome(player: Played) -> Outcome:

@@ -1,0 +1,121 @@
+"""What a report is made from: the runs' logs and settings, and their best models' games on `dev` maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ai.policies.model import Model
+from ai.storage import registry
+from ai.storage.folder import RunFolder
+from ai.storage.metrics import read_metrics
+from ai.studies.benchmark.folder import BenchFolder
+from ai.studies.benchmark.standings import Standings
+from ai.training.config import Flat, flatten, is_game
+from ai.training.evaluation import Evaluation, evaluate
+from crossy import ENV_ID, InputError
+
+MAX_GROUPS = 200
+_GAME_MAPS, _GYM_MAPS = 100, 20  # for each run; other environments are far slower than the game
+_NEEDED_COLUMNS = {"iteration", "steps", "episodes", "seconds", "validation", "score_mean"}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: RunFolder
+    settings: Flat
+    facts: dict[str, Any]  # its line in `crossy runs`
+    metrics: dict[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "Run":
+        metrics = read_metrics(folder.path)
+        if metrics and (missing := _NEEDED_COLUMNS - metrics.keys()):
+            raise InputError(f"the log of {folder.path} has no column {min(missing)}; restore it from a copy")
+        return cls(folder, flatten(folder.config()), registry.describe(folder), metrics)
+
+    @property
+    def title(self) -> str:
+        return str(self.facts["name"] or f"{self.facts['algo']}, seed {self.facts['seed']}")
+
+
+@dataclass(frozen=True)
+class Group:
+    """The runs that share a line in a plot: one run, or the seeds of a benchmark's row."""
+
+    label: str
+    number: int  # decides its colour
+    runs: list[Run]
+    games: list[Evaluation] = field(default_factory=list)  # one for each run whose model could be played
+
+    @property
+    def env(self) -> str:
+        return str(self.runs[0].settings.get("env", ENV_ID))
+
+    @property
+    def shown(self) -> list[Run]:
+        """The finished runs, as a mean over unequal budgets misleads; if none, those that have begun."""
+        begun = [run for run in self.runs if run.metrics]
+        return [run for run in begun if run.facts["state"] == "finished"] or begun
+
+
+@dataclass(frozen=True)
+class Sources:
+    paths: list[Path] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    benchmarks: list[Standings] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what is left out, and why
+
+    @classmethod
+    def read(cls, names: Sequence[str | Path], logdir: str | Path) -> "Sources":
+        sources, seen = cls(), set()
+        for name in names:
+            found = BenchFolder.find(name, logdir) or registry.find_run(name, logdir)
+            if found.path.resolve() not in seen:
+                seen.add(found.path.resolve())
+                sources._add(found)
+        return sources
+
+    def play(self, maps: int | None, env: str | None) -> None:
+        """Play each run's best model. An environment that names code is played only if it is `env`."""
+        for group in self.groups:
+            count = maps or (_GAME_MAPS if is_game(group.env) else _GYM_MAPS)
+            for run in group.shown:
+                try:
+                    model = Model.read(run.folder.best_file)
+                    named = env if env == model.interface.env else None
+                    group.games.append(evaluate(model, count, env=named, workers=1))
+                except InputError as error:
+                    self._note(f"{group.label} is left out of the histograms: {error}")
+            if not group.shown:
+                self._note(f"{group.label} has logged nothing yet.")
+            elif len(group.shown) < len(group.runs):
+                self._note(
+                    f"The plots of {group.label} show {len(group.shown)} of its {len(group.runs)} runs."
+                )
+
+    def _add(self, found: BenchFolder | RunFolder) -> None:
+        self.paths.append(found.path)
+        if isinstance(found, RunFolder):
+            run = Run.read(found)
+            self._add_group(run.title, [run], found.path)
+            return
+        self.benchmarks.append(Standings.read(found))
+        slots = found.slots
+        for row in found.terms.rows:
+            self._add_group(row.label, [Run.read(slot.run) for slot in slots if slot.row == row], found.path)
+
+    def _add_group(self, label: str, runs: list[Run], home: Path) -> None:
+        if len(self.groups) == MAX_GROUPS:
+            raise InputError(f"a report holds at most {MAX_GROUPS} runs or benchmark rows; name fewer")
+        taken = {group.label for group in self.groups}
+        options = (label, f"{label} ({home.name})", f"{label} ({home})")
+        self.groups.append(
+            Group(next((one for one in options if one not in taken), options[-1]), len(self.groups), runs)
+        )
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
