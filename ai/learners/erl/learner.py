@@ -74,7 +74,7 @@ class Erl(Evolution):
     """Evolutionary reinforcement learning: evolved goals teach an evolved actor within each life."""
 
     Settings = ErlSettings
-    game_defaults = {"steps": 70_000_000, "inputs": _INPUTS, "eval.every": 10}
+    game_defaults = {"steps": 80_000_000, "inputs": _INPUTS, "eval.every": 10}
     gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
     transient = ("genome", "condition")  # type: ignore[assignment]
     strategy: Lineages
