@@ -108,7 +108,3 @@ class Tree(Policy):
                 yield f"{indent}{action_names[node]}  # leaf {next(numbers)}"
 
         return "\n".join(lines(self.root, ""))
-
-
-def count_leaves(node: Node) -> int:
-    return count_leaves(node.low) + count_leaves(node.high) if isinstance(node, Split) else 1

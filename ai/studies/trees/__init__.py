@@ -1,0 +1,1 @@
+"""Distilling a model into a decision tree, and proving that the tree makes no avoidable fatal move."""
