@@ -31,7 +31,7 @@ _TOGETHER = (
     (
         "constraint",
         "Functional constraint",
-        "How fast each class of gene changes along surviving lineages. Slower than neutral means selected.",
+        "How fast each class of gene changes along surviving lineages.",
         "rate of change",
         ("constraint/action", "constraint/evaluation", "constraint/neutral"),
     ),
