@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from ai.learners.base import Settings as Settings
     from ai.learners.evolution import Strategy as Strategy
     from ai.learners.evolution import VectorSettings as VectorSettings
+    from ai.policies.export import export as export
     from ai.policies.model import Model as Model
     from ai.policies.network import Network as Network
     from ai.storage.models import load as load
     from ai.storage.registry import runs as runs
+    from ai.studies.conditions import study as study
+    from ai.studies.tuning import tune as tune
     from ai.training.evaluation import evaluate as evaluate
     from ai.training.trainer import train as train
     from crossy.errors import InputError as InputError
@@ -29,8 +32,11 @@ _HOMES = {
     "Strategy": "ai.learners.evolution",
     "VectorSettings": "ai.learners.evolution",
     "evaluate": "ai.training.evaluation",
+    "export": "ai.policies.export",
     "load": "ai.storage.models",
     "runs": "ai.storage.registry",
+    "study": "ai.studies.conditions",
+    "tune": "ai.studies.tuning",
     "train": "ai.training.trainer",
 }
 __all__ = list(_HOMES)

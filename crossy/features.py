@@ -57,12 +57,19 @@ def _matching(*patterns: str, without: str = "$^") -> tuple[str, ...]:
 _RESTATED = "(_safe|[0-9e]_ttc|_free|_light|_ringing)$"  # the cells' slack and opening times imply these
 _TIMED = "survives|_safe|_ttc|_slack|_opens|edge_"
 _FAR_CELLS = ("here_*2_slack", "ahead1_*2_slack", "ahead3_centre_slack")
+_FEW = (
+    *("survives_*", "blocked_*", "last_*", "idle", "x", "standing_ttc", "edge_*", "way_opens"),
+    *("here_centre_safe", "here_left1_ttc", "here_right1_ttc", "here_logs", "here_flow", "here_traffic"),
+    *("ahead1_centre_ttc", "ahead1_left1_safe", "ahead1_right1_safe", "ahead1_gap_*", "ahead1_wall_*"),
+    *("ahead1_logs", "ahead1_flow", "ahead1_traffic", "ahead2_centre_safe", "ahead2_gap_*"),
+)
 
 GROUPS: dict[str, tuple[str, ...]] = {
     "all": FEATURES,
     "wide": _matching("*", without=_RESTATED),
     "near": _matching(*PLAYER_ENTRIES, "behind_*", "here_*", "ahead[12]_*", without=f"{_RESTATED}|t[23]_")
     + _matching(*_FAR_CELLS),
+    "few": _matching(*_FEW),
     "present": _matching("*", without=_TIMED),
 }
 

@@ -70,7 +70,7 @@ def sweep(lane: Record, x: Numbers, tick: Numbers, window: int, rules: Record) -
 @inline
 def ticks_to_edge(lane: Record, x: Numbers, rules: Record) -> Numbers:
     """The first tick on which a log has carried a player at `x` over the edge."""
-    return floor((rules.edge + TIE - x * np.copysign(1.0, lane.speed)) * lane.pace) + 1.0
+    return maximum(floor((rules.edge + TIE - x * np.copysign(1.0, lane.speed)) * lane.pace), 0.0) + 1.0
 
 
 @inline

@@ -13,7 +13,6 @@ from crossy.state import Record
 
 _kernel = kernel(__file__, forward.__file__)
 _ACTIONS = len(Action)
-_ONE = np.float32(1)
 
 
 @inline
@@ -133,8 +132,8 @@ def step_series(
         finished[game] += player.end != End.NONE
         stays[index] = finished[game] < maps.shape[1]
         outcome, following = outcomes[index], inputs[left]
-        for entry in range(len(columns)):  # a player who has hopped off the edge sees times out of range
-            outcome[entry] = following[entry] = min(max(outcome[entry], -_ONE), _ONE)
+        for entry in range(len(columns)):
+            following[entry] = outcome[entry]
         if player.end != End.NONE and stays[index]:
             motion.restart(player, own, maps[game, finished[game]], rules[0])
             _look(player, own, rules[0], sight, columns, whole, following)

@@ -121,3 +121,10 @@ def test_a_misspelt_option_is_refused():
     for env in (gymnasium.make("crossy:Crossy-v0"), gymnasium.make_vec("crossy:Crossy-v0", 1)):
         with pytest.raises(InputError, match="did you mean 'scene'"):
             env.reset(options={"scenes": at_origin()})
+
+
+def test_the_last_observation_after_a_hop_over_the_edge_is_within_the_box():
+    logs = {"row": 1, "kind": "logs", "speed": 0.02, "movers": [{"centre": 4.9, "width": 4}]}
+    game = crossy.Game(scene={"x": 4.9, "row": 1, "lanes": [logs]})
+    assert game.step(crossy.Action.RIGHT)[2] == crossy.End.EDGE
+    assert abs(game.observe()).max() <= 1

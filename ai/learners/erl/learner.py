@@ -17,13 +17,6 @@ from ai.policies.network import Network
 from crossy.errors import InputError
 
 _BYTES_AN_EPISODE, _BYTES_A_GENE = 400, 200  # with the copies made on the way
-# Few inputs: each further one is a gene of the evaluation, and noise in the reward until it has evolved.
-_INPUTS = (
-    *("survives_*", "blocked_*", "last_*", "idle", "x", "standing_ttc", "edge_*", "way_opens"),
-    *("here_centre_safe", "here_left1_ttc", "here_right1_ttc", "here_logs", "here_flow", "here_traffic"),
-    *("ahead1_centre_ttc", "ahead1_left1_safe", "ahead1_right1_safe", "ahead1_gap_*", "ahead1_wall_*"),
-    *("ahead1_logs", "ahead1_flow", "ahead1_traffic", "ahead2_centre_safe", "ahead2_gap_*"),
-)
 
 
 class Condition(NamedTuple):
@@ -74,9 +67,10 @@ class Erl(Evolution):
     """Evolutionary reinforcement learning: evolved goals teach an evolved actor within each life."""
 
     Settings = ErlSettings
-    game_defaults = {"steps": 80_000_000, "inputs": _INPUTS, "eval.every": 10}
+    # Few inputs: each is a gene of the evaluation, and noise in the reward until it has evolved.
+    game_defaults = {"steps": 80_000_000, "inputs": "few", "eval.every": 10}
     gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
-    transient = ("genome", "condition")  # type: ignore[assignment]
+    transient = ("genome", "condition")
     strategy: Lineages
 
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
