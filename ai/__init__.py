@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from ai.policies.network import Network as Network
     from ai.storage.models import load as load
     from ai.storage.registry import runs as runs
+    from ai.studies.benchmark import benchmark as benchmark
     from ai.studies.conditions import study as study
     from ai.studies.tuning import tune as tune
     from ai.training.evaluation import evaluate as evaluate
     from ai.training.trainer import train as train
+    from ai.views.report import report as report
     from crossy.errors import InputError as InputError
 
 _HOMES = {
@@ -31,9 +33,11 @@ _HOMES = {
     "Settings": "ai.learners.base",
     "Strategy": "ai.learners.evolution",
     "VectorSettings": "ai.learners.evolution",
+    "benchmark": "ai.studies.benchmark",
     "evaluate": "ai.training.evaluation",
     "export": "ai.policies.export",
     "load": "ai.storage.models",
+    "report": "ai.views.report",
     "runs": "ai.storage.registry",
     "study": "ai.studies.conditions",
     "tune": "ai.studies.tuning",

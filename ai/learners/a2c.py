@@ -9,7 +9,7 @@ _ROUNDS = 16  # in an iteration, so that logging costs little beside them
 
 
 class A2cSettings(ActorCriticSettings):
-    rollout: int = Field(8, ge=1, le=100_000)
+    rollout: int = Field(4, ge=1, le=100_000)
     """Steps of each environment between updates."""
 
 
@@ -17,15 +17,8 @@ class A2c(ActorCritic):
     """Advantage actor-critic: one policy-gradient step after each short rollout."""
 
     Settings = A2cSettings
-    game_defaults = {"steps": 40_000_000, "eval.every": 30}
-    gym_defaults = {
-        "steps": 500_000,
-        "envs": 16,
-        "lr": 0.002,
-        "gae_lambda": 0.95,
-        "shards": 1,
-        "scale_inputs": True,
-    }
+    game_defaults = ActorCritic.game_defaults | {"steps": 40_000_000, "eval.every": 25}
+    gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8}
 
     def iterate(self, progress: float) -> dict[str, float]:
         rounds = [self.round(progress) for _ in range(_ROUNDS)]

@@ -12,13 +12,13 @@ from ai.learners.network import Mlp, Moments
 
 
 class ActorCriticSettings(GradientSettings):
-    rollout: int = Field(32, ge=1, le=100_000)
+    rollout: int = Field(8, ge=1, le=100_000)
     """Steps of each environment between updates."""
-    gae_lambda: Share = 0.9
+    gae_lambda: Share = 0.3
     """How far advantages look ahead: 0 trusts the critic, 1 the returns."""
-    entropy: float = Field(0.01, ge=0)
+    entropy: float = Field(0.05, ge=0)
     """Starting weight of the entropy bonus, annealed to 0."""
-    value_weight: float = Field(0.5, ge=0)
+    value_weight: float = Field(10.0, ge=0)
     """Weight of the critic's loss."""
     normalise_advantages: bool = True
     """Standardise the advantages of each rollout."""
@@ -138,6 +138,13 @@ class Actor:
 
 
 class ActorCritic(GradientLearner):
+    gym_defaults = GradientLearner.gym_defaults | {
+        "envs": 16,
+        "gae_lambda": 0.95,
+        "entropy": 0.01,
+        "value_weight": 0.5,
+    }
+
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
         super().__init__(settings, arena, rng, extra_outputs=1)
         size = settings.envs * settings.rollout * (3 * arena.inputs + 3 * sum(settings.hidden) + 30) * 4

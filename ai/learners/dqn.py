@@ -17,21 +17,19 @@ _PRIORITY_POWER, _FIRST_CORRECTION, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
 
 
 class DqnSettings(GradientSettings):
-    lr: Positive = 0.002
+    lr: Positive = 0.001
     """Adam's starting rate, annealed to 0."""
-    gamma: Share = 0.97
-    """Discount for each step."""
     max_grad_norm: Positive = 10.0
     """Gradients are clipped to this norm."""
     buffer: int = Field(100_000, ge=1)
     """Steps that the replay buffer holds."""
-    rollout: int = Field(32, ge=1, le=100_000)
+    rollout: int = Field(8, ge=1, le=100_000)
     """Steps of each environment in an iteration."""
     batch: int = Field(1024, ge=1, le=1_000_000)
     """Samples in a gradient step."""
     replay_ratio: float = Field(2.0, gt=0, le=1000)
     """Samples learned from for each step played."""
-    target_every: int = Field(32, ge=1)
+    target_every: int = Field(64, ge=1)
     """Gradient steps between copies to the target network."""
     final_epsilon: float = Field(0.05, gt=0, le=1)
     """The chance of a random action decays exponentially from 1 to this."""
@@ -88,20 +86,15 @@ class Dqn(GradientLearner):
     """Deep Q-learning with Double targets and a replay buffer."""
 
     Settings = DqnSettings
-    game_defaults = {"steps": 15_000_000, "eval.every": 50}
-    gym_defaults = {
+    game_defaults = GradientLearner.game_defaults | {"steps": 15_000_000, "eval.every": 50}
+    gym_defaults = GradientLearner.gym_defaults | {
         "steps": 150_000,
         "envs": 8,
         "rollout": 32,
         "batch": 128,
         "replay_ratio": 32,
-        "target_every": 64,
         "buffer": 50_000,
-        "gamma": 0.99,
-        "lr": 0.001,
         "explore": 0.2,
-        "shards": 1,
-        "scale_inputs": True,
         "eval.every": 20,
     }
 

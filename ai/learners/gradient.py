@@ -28,19 +28,19 @@ _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
 class GradientSettings(Settings):
     hidden: Hidden = (64, 64)
     """Sizes of the hidden ReLU layers."""
-    envs: int = Field(256, ge=1, le=65_536)
+    envs: int = Field(1024, ge=1, le=65_536)
     """Environments stepped together."""
     shards: int = Field(2, ge=1, le=16)
     """Environments and batches are split into this many parts, which can run on separate cores."""
-    lr: Positive = 0.003
+    lr: Positive = 0.002
     """Adam's starting rate, annealed to 0."""
-    gamma: Share = 0.99
+    gamma: Share = 0.93
     """Discount for each step."""
     max_grad_norm: Positive = 0.5
     """Gradients are clipped to this norm."""
-    termination_cost: float = Field(0.0, ge=0, le=1e6)
+    termination_cost: float = Field(15.0, ge=0, le=1e6)
     """Taken from the reward of a step that terminates an episode, to make up for a short horizon."""
-    drills: float = Field(0.0, ge=0, le=0.95)
+    drills: float = Field(0.4, ge=0, le=0.95)
     """On the game, the share of environments that replay the moments before recent deaths."""
     symmetric: bool = True
     """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
@@ -51,6 +51,8 @@ class GradientSettings(Settings):
 class GradientLearner(Learner):
     """The network's first outputs belong to the actions; `extra_outputs` follow."""
 
+    game_defaults = {"inputs": "wide"}
+    gym_defaults = {"termination_cost": 0, "drills": 0, "gamma": 0.99, "shards": 1, "scale_inputs": True}
     transient = ("images", "signs")  # of each weight, if they are tied
 
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator, extra_outputs: int) -> None:

@@ -8,7 +8,7 @@ from ai.learners.base import Positive
 
 
 class PpoSettings(ActorCriticSettings):
-    epochs: int = Field(2, ge=1, le=1000)
+    epochs: int = Field(1, ge=1, le=1000)
     """Passes over each rollout."""
     batch: int = Field(2048, ge=1)
     """Samples in a gradient step."""
@@ -20,17 +20,13 @@ class Ppo(ActorCritic):
     """Proximal policy optimisation: several clipped policy-gradient passes over each rollout."""
 
     Settings = PpoSettings
-    game_defaults = {"steps": 30_000_000, "eval.every": 100}
-    gym_defaults = {
+    game_defaults = ActorCritic.game_defaults | {"steps": 36_000_000, "hidden": (128, 64), "eval.every": 150}
+    gym_defaults = ActorCritic.gym_defaults | {
         "steps": 400_000,
-        "envs": 16,
         "rollout": 128,
         "batch": 256,
         "epochs": 8,
         "lr": 0.001,
-        "gae_lambda": 0.95,
-        "shards": 1,
-        "scale_inputs": True,
     }
 
     def iterate(self, progress: float) -> dict[str, float]:

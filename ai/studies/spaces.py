@@ -24,22 +24,23 @@ def _log(low: float, high: float) -> dict[str, Any]:
 _POPULATION = {"pop": [32, 64, 128], "maps": [3, 4, 8]}
 _Q_LEARNING = {
     "lr": _log(3e-4, 1e-2),
-    "gamma": [0.9, 0.95, 0.97, 0.99],
+    "gamma": [0.9, 0.93, 0.97, 0.99],
     "n_step": [1, 3, 5],
     "target_every": [16, 32, 128],
     "explore": _log(0.03, 0.5),
 }
 _ACTOR_CRITIC = {
     "lr": _log(3e-4, 1e-2),
-    "gamma": [0.95, 0.97, 0.99],
-    "gae_lambda": {"low": 0.7, "high": 0.98},
-    "entropy": _log(1e-3, 5e-2),
+    "gamma": [0.9, 0.93, 0.97, 0.99],
+    "gae_lambda": {"low": 0.1, "high": 0.95},
+    "entropy": _log(5e-3, 0.2),
+    "value_weight": _log(0.5, 30),
 }
 DEFAULT_SPACES: dict[str, dict[str, Any]] = {
     "neat": _POPULATION
-    | {"add_link": _log(0.1, 4), "weight_sigma": _log(0.05, 0.8), "survival": _log(0.1, 0.5)},
+    | {"add_link": _log(0.02, 1), "weight_sigma": _log(0.05, 0.8), "survival": _log(0.1, 0.5)},
     "cmaes": _POPULATION | {"sigma": _log(0.05, 2)},
-    "es": _POPULATION | {"sigma": _log(0.02, 0.5), "lr": _log(0.005, 0.2)},
+    "es": _POPULATION | {"sigma": _log(0.2, 2), "lr": _log(0.02, 0.2)},
     "ga": _POPULATION | {"add_sigma": _log(0.05, 1), "survival": _log(0.1, 0.5), "parents": [2, 4, 8]},
     "dqn": _Q_LEARNING,
     "ddqn": _Q_LEARNING,

@@ -26,35 +26,35 @@ LISTED_SPECIES = 16  # the log has the id and size of the largest
 class NeatSettings(EvolutionSettings):
     pop: int = Field(64, ge=2, le=MAX_POP)
     """Genomes in a generation."""
-    start_links: Share = 0.1
+    start_links: Share = 1.0
     """The share of the links from inputs to outputs that a first genome has."""
-    add_link: float = Field(1.0, ge=0, le=100)
+    add_link: float = Field(0.1, ge=0, le=100)
     """New links for each child, on average."""
-    add_node: Share = 0.03
+    add_node: Share = 0.01
     """Chance that a child has a link split by a new node."""
     remove_link: Share = 0.0
     """Chance that a child loses a link."""
-    mutate_weights: Share = 0.8
+    mutate_weights: Share = 1.0
     """Chance that a child's weights are perturbed."""
-    weight_sigma: Positive = 0.2
+    weight_sigma: Positive = 0.3
     """Size of a perturbation."""
     reset_weight: Share = 0.0
     """Chance that a weight is drawn anew instead."""
-    new_weight_sigma: Positive = 0.5
+    new_weight_sigma: Positive = 0.3
     """Size of a weight that is drawn anew."""
-    crossover: Share = 0.9
+    crossover: Share = 1.0
     """Chance that a child has two parents."""
     averaging: Share = 1.0
     """Chance that crossover averages matching weights, rather than picking either."""
-    interspecies: Share = 0.001
+    interspecies: Share = 0.7
     """Chance that the second parent comes from any species."""
     survival: float = Field(0.25, gt=0, le=1)
     """The share of a species that breeds."""
     species: int = Field(8, ge=1, le=1000)
     """The count of species that the threshold adapts toward."""
-    threshold: Positive = 3.0
+    threshold: Positive = 0.5
     """Starting distance within which genomes are of one species."""
-    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 0.4), min_length=3, max_length=3)
+    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 1.0), min_length=3, max_length=3)
     """Of excess genes, disjoint genes and the mean weight difference."""
     stagnation: int = Field(15, ge=1)
     """Generations without a new best after which a species goes; the best two always stay."""
@@ -64,13 +64,8 @@ class Neat(Strategy):
     """NEAT: evolves a network's nodes and links along with its weights, in species."""
 
     Settings = NeatSettings
-    game_defaults = {"steps": 400_000_000, "inputs": "near", "final_maps": 16, "eval.every": 25}
-    gym_defaults = Strategy.gym_defaults | {
-        "pop": 64,
-        "start_links": 1.0,
-        "add_link": 0.1,
-        "weight_sigma": 0.3,
-    }
+    game_defaults = {"steps": 300_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
+    gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
