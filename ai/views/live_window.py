@@ -13,6 +13,7 @@ from ai.views.live import Cast, Report
 from ai.views.live_curves import Curves
 from ai.views.playback import Playback, ghost_poses
 from ai.views.replays import Level
+from crossy import InputError
 from crossy.render import SIZE, Renderer, Window, draw_text, pygame
 from crossy.render.panels import CARD, GREY, draw_footer
 from crossy.rules import TICKS_PER_SECOND
@@ -100,7 +101,11 @@ def main() -> None:
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
     dashboard = Dashboard()
     dashboard.receive(inbox.get())  # so that a run which is refused opens no window
-    with Window(WINDOW_SIZE, "Crossy: training") as window:
+    try:
+        window = Window(WINDOW_SIZE, "Crossy: training", instead="training goes on without one")
+    except InputError as error:
+        sys.exit(str(error))
+    with window:
         while not window.closed:
             for _ in range(inbox.qsize()):
                 dashboard.receive(inbox.get())

@@ -9,7 +9,7 @@ import numpy as np
 from ai.policies.fixed import Scripted
 from ai.policies.model import Model
 from ai.views.playback import Playback
-from crossy.features import COLUMN_NAMES, FEATURES, HALF_TIME, ROW_NAMES
+from crossy.features import CELL_ENTRIES, COLUMN_NAMES, FEATURES, HALF_TIME, ROW_NAMES
 from crossy.render import Renderer, draw_text, pygame
 from crossy.render.figures import SHADOWS, Figure
 from crossy.render.models import WHITE, tile
@@ -28,16 +28,17 @@ class Cell(NamedTuple):
 
 
 def cells(model: Model, playback: Playback) -> Iterator[Cell]:
-    """The cells whose safety or time to collision the model reads, as it saw them before this step."""
+    """The cells that the model reads, as it saw them before this step."""
     player, inputs = playback.before, set(model.interface.inputs)
     for rows, row_name in ROW_NAMES.items():
         middle = math.floor(player.x + 0.5) if rows else player.x
         for columns, column_name in COLUMN_NAMES.items():
-            safe, ttc = (f"{row_name}_{column_name}_{entry}" for entry in ("safe", "ttc"))
-            if safe in inputs or ttc in inputs:
-                is_safe = bool(playback.observation[_INDEX[safe if safe in inputs else ttc]] > 0)
-                seconds = _seconds(float(playback.observation[_INDEX[ttc]])) if ttc in inputs else math.inf
-                yield Cell(middle + columns, player.row + rows, is_safe, seconds)
+            name = f"{row_name}_{column_name}"
+            if read := {entry for entry in CELL_ENTRIES if f"{name}_{entry}" in inputs}:
+                safety = "free" if read == {"free"} else "safe"  # each of the others implies `safe`
+                safe, ttc = (float(playback.observation[_INDEX[f"{name}_{one}"]]) for one in (safety, "ttc"))
+                seconds = _seconds(ttc) if read & {"ttc", "slack"} else math.inf
+                yield Cell(middle + columns, player.row + rows, safe > 0, seconds)
 
 
 def tiles(seen: list[Cell]) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from ai.views.replays import Level
 from crossy import Game
@@ -12,7 +12,7 @@ from crossy.state import PLAYER
 _AFTERMATH_TICKS = ENDING_TICKS + 42  # time to read how it ended
 
 # A copy of a player's record. Its fields are much faster to read, which a population needs.
-_Moment: Any = namedtuple("_Moment", PLAYER.names)  # type: ignore[misc, arg-type]
+_Moment = cast(Any, namedtuple)("_Moment", PLAYER.names)
 
 
 class Player(Protocol):

@@ -12,7 +12,7 @@ from ai.views.playback import Playback, ghost_poses
 from ai.views.replays import Level, Replay, open_level, open_model, open_replay
 from ai.views.watching import Viewing, record_gif
 from crossy import Action, Game, InputError
-from crossy.render import SIZE, Renderer, Window, check_display, pygame
+from crossy.render import SIZE, Renderer, Window, pygame
 from crossy.render.panels import draw_footer
 
 _HOPS = {
@@ -24,7 +24,7 @@ _HOPS = {
 _KEYS_AHEAD = 2  # presses that are remembered while a step lasts
 _HURRY = 6  # ticks a frame for the rest of a long wait, once a key has been pressed
 _HELP = "Arrows hop    Space pause    R again    N next map    Esc quit"
-_NO_DISPLAY = "playing needs one, but `crossy watch --gif FILE` records an agent without"
+_NO_DISPLAY = "playing needs it, but `crossy watch --gif FILE` records an agent without one"
 
 
 class Keyboard:
@@ -47,6 +47,7 @@ class Match:
         self._renderer, self._rival, self._speed = Renderer(level.rules, size), rival, speed
         self._ghost: Replay | None = None
         self._kept: tuple[Replay, Replay | None] | None = None
+        self._paused = False
         self._begin(level)
 
     def last_game(self) -> tuple[Replay, Replay | None] | None:
@@ -117,7 +118,6 @@ def play(
     if save is not None:
         output_file(save)
     level, rival = _opponents(ghost, map, scene, replay, settings, logdir)
-    check_display(_NO_DISPLAY)
     match = Match(level, rival, viewing.size_or(SIZE), viewing.speed)
     try:
         _show(match, viewing.size_or(SIZE))
@@ -143,7 +143,7 @@ def _opponents(
 
 
 def _show(match: Match, size: tuple[int, int]) -> None:
-    with Window(size) as window:
+    with Window(size, instead=_NO_DISPLAY) as window:
         while not window.closed:
             match.draw(window.surface)
             for key in window.pressed():

@@ -113,7 +113,7 @@ class Viewer:
         board, pose = surface.subsurface((0, 0), renderer.size), playback.pose()
         model, ghosts = self._model if self.overlay else None, ghost_poses(self._ghosts, playback.tick)
         seen = list(cells(model, playback)) if model else []
-        renderer.draw(board, playback.game, pose, ghosts, tiles(seen), hud=False)
+        renderer.draw(board, playback.game, pose, ghosts, hud=False, marks=tiles(seen))
         if model:
             draw_labels(board, renderer, seen)
             draw_preferences(board, model, playback)

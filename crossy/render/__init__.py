@@ -8,7 +8,9 @@ import os
 from crossy.errors import require
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-pygame = require("pygame", "view")
+require("pygame", "view")
+
+import pygame  # noqa: E402
 
 from crossy.render.pose import ENDING_TICKS, Pose, pose_at, step_poses  # noqa: E402
 from crossy.render.renderer import SIZE, Renderer, pixels  # noqa: E402

@@ -56,10 +56,13 @@ class Renderer:
         game: Game,
         player: Pose,
         ghosts: Iterable[Pose] = (),
-        marks: Iterable[Figure] = (),
         hud: bool = True,
+        marks: Iterable[Figure] = (),
     ) -> None:
-        """Draw the map of `game` at the tick of `player`, with the score and the ending if `hud` is true."""
+        """Draw the map of `game` at the tick of `player`, with the score and the ending if `hud` is true.
+
+        `marks` are further figures, such as an overlay's.
+        """
         self._follow(player)
         rows = self.rows()
         lanes = {row: game.lane(row, player.tick) for row in range(rows.start, rows.stop + 1)}

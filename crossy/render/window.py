@@ -11,6 +11,7 @@ from crossy.errors import InputError
 from crossy.render.renderer import SIZE
 from crossy.rules import TICKS_PER_SECOND
 
+_NO_DISPLAY = "there is no display to open a window on"
 _INVISIBLE_DRIVERS = ("dummy", "offscreen")  # SDL falls back on these without a word
 
 
@@ -23,8 +24,8 @@ class Window:
     def __init__(
         self, size: tuple[int, int] = SIZE, title: str = "Crossy", instead: str = "use --gif FILE"
     ) -> None:
-        check_display(instead)
-        pygame.display.init()
+        if not _start_display():
+            raise InputError(f"{_NO_DISPLAY}; {instead}")
         self.surface = pygame.display.set_mode(size)
         pygame.display.set_caption(title)
         self._due = time.perf_counter()
@@ -69,11 +70,14 @@ class Window:
 
 def check_display(instead: str) -> None:
     """Refuse, with the advice `instead`, unless a window can be opened."""
-    if not (pygame.display.get_init() or _has_display()):
-        raise InputError(f"there is no display to open a window on; {instead}")
+    if pygame.display.get_init():
+        return
+    if not _start_display():
+        raise InputError(f"{_NO_DISPLAY}; {instead}")
+    pygame.display.quit()
 
 
-def _has_display() -> bool:
+def _start_display() -> bool:
     chosen = bool(os.environ.get("SDL_VIDEODRIVER"))
     if sys.platform == "linux" and not (
         chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
@@ -84,6 +88,7 @@ def _has_display() -> bool:
         pygame.display.init()
     except pygame.error:
         return False
-    driver = pygame.display.get_driver()
+    if chosen or pygame.display.get_driver() not in _INVISIBLE_DRIVERS:
+        return True
     pygame.display.quit()
-    return chosen or driver not in _INVISIBLE_DRIVERS
+    return False
