@@ -81,8 +81,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as logdir:
         train = partial(crossy, "train", "--json", "--logdir", logdir)
         starts(train, with_first=not tiny)
-        for algo in ("neat", "ddqn"):  # many rows; the largest checkpoint
-            storage_share(algo, scale * (CheckpointSettings().seconds + 1), logdir)
+        storage_share("neat", scale * 10, logdir)  # the widest rows
+        storage_share("ddqn", scale * 1.5 * CheckpointSettings().seconds, logdir)  # two large checkpoints
         two_workers(train, default_steps("neat", scale / 4))
         for algo in ("neat", "ddqn"):
             longer_run(train, algo, default_steps(algo, scale / 80))

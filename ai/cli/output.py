@@ -73,7 +73,8 @@ def _cell(value: Any) -> str:
 
 def interval(bounds: Sequence[float]) -> str:
     low, high = bounds
-    return f"95% interval {low:.1f} to {high:.1f}" if low == low else "too few for an interval"
+    digits = 3 if 0 < high - low < 0.2 else 1  # or both ends might read the same
+    return f"95% interval {low:.{digits}f} to {high:.{digits}f}" if low == low else "too few for an interval"
 
 
 def setting_text(value: Any) -> str:

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -148,6 +148,15 @@ def _numbers(header: list[str], cells: list[str]) -> dict[str, float] | None:
         return row if row["iteration"] >= 1 and 0 <= row["steps"] < 2**63 else None
     except (ValueError, KeyError):
         return None
+
+
+def logged_steps(folder: Path) -> int | None:
+    """The steps of the log's last whole row, read from the file's end."""
+    with suppress(OSError, ValueError, IndexError), (folder / "metrics.csv").open("rb") as file:
+        column = file.readline().split(b",").index(b"steps")
+        file.seek(max(file.seek(0, os.SEEK_END) - 32 * MAX_COLUMNS, 0))
+        return int(file.read().split(b"\n")[-2].split(b",")[column])
+    return None
 
 
 def read_metrics(folder: Path) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from ai.storage.files import write_json, write_text
 from ai.storage.folder import RunFolder, is_held
+from ai.storage.metrics import logged_steps
 from crossy.errors import InputError
 
 LOGDIR = "runs"
@@ -53,7 +54,7 @@ def describe(run: RunFolder) -> dict[str, Any]:
     entry = dict.fromkeys(("algo", "name", "env", "seed", "state", "steps", "best_eval", "test_score"))
     try:
         summary = run.summary() or {}
-        for source in (run.config() | {"steps": None}, *run.history()[-1:], summary):
+        for source in (run.config(), *run.history()[-1:], {"steps": logged_steps(run.path)}, summary):
             entry |= {key: source[key] for key in entry if key in source}
         entry["state"] = summary.get("state") or ("running" if is_held(run.path) else "interrupted")
     except (ValueError, TypeError, OSError):

@@ -97,7 +97,9 @@ def train(
     if resume is not None:
         run = registry.find_run(resume, logdir)
         resolved = configure_resumed(run, [read_config(config, given), given])
-        with exclusive(output_folder(run.path)), open_pool(workers, cluster) as pool:
+        if not os.access(run.path, os.W_OK):
+            raise crossy.InputError(f"{run.path} is read-only; resume a copy of it")
+        with exclusive(run.path), open_pool(workers, cluster) as pool:
             home = run.path.resolve().parent.parent
             is_indexed = (home / "index.json").exists() and os.access(home, os.W_OK)
             return continue_run(run, resolved, pool, tensorboard, observers, home if is_indexed else None)

@@ -85,6 +85,7 @@ def test_one_process_at_a_time_and_the_states(cli, resume):
     train()
     run = interrupted(name="\x1b[2J")
     assert indexed() == ["finished", "interrupted"]
+    assert ai.runs()[1]["steps"] == read_metrics(run)["steps"][-1]
     with exclusive(run):
         assert [entry["state"] for entry in cli("runs", "--json").json["runs"]] == ["finished", "running"]
         resume(run).assert_refused("in use")
