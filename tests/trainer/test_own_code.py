@@ -80,13 +80,13 @@ def run_in(pool, name, settings):
 @pytest.mark.parametrize(
     "settings",
     [
+        tiny("ga", env="my.py:Pole-v0", reward="my.py:sevens"),  # first: no worker has seen the file yet
         SHORT | {"algo": "my.py:Guess"},
         SHORT | {"algo": "my.py:Climb", "reach": 0.5, "reward": "my.py:sevens", "fitness": "my.py:longest"},
-        tiny("ga", env="my.py:Pole-v0", reward="my.py:sevens"),
         tiny("ga", reward=lambda steps: steps.advanced, fitness=lambda episodes: episodes.reward),
         tiny("ga", **{"ga.fitness": "my.py:longest"}),
     ],
-    ids=["learner", "strategy", "environment", "lambdas", "prefixed"],
+    ids=["environment", "learner", "strategy", "lambdas", "prefixed"],
 )
 def test_own_code_gives_the_same_in_workers(settings, two_workers):
     assert outcome(run_in(two_workers, "two", settings).run) == outcome(run_in(Pool(1), "one", settings).run)
