@@ -17,16 +17,22 @@ if TYPE_CHECKING:
     from ai.storage.registry import runs as runs
     from ai.studies.benchmark import benchmark as benchmark
     from ai.studies.conditions import study as study
+    from ai.studies.trees.distill import distill as distill
+    from ai.studies.trees.verify import verify as verify
     from ai.studies.tuning import tune as tune
     from ai.training.evaluation import evaluate as evaluate
     from ai.training.trainer import train as train
+    from ai.views.live import LiveWindow as LiveWindow
+    from ai.views.playing import play as play
     from ai.views.report import report as report
+    from ai.views.watching import watch as watch
     from crossy.errors import InputError as InputError
 
 _HOMES = {
     "InputError": "crossy.errors",
     "Interrupted": "ai.errors",
     "Learner": "ai.learners.base",
+    "LiveWindow": "ai.views.live",
     "Model": "ai.policies.model",
     "Network": "ai.policies.network",
     "RunError": "ai.errors",
@@ -34,14 +40,18 @@ _HOMES = {
     "Strategy": "ai.learners.evolution",
     "VectorSettings": "ai.learners.evolution",
     "benchmark": "ai.studies.benchmark",
+    "distill": "ai.studies.trees.distill",
     "evaluate": "ai.training.evaluation",
     "export": "ai.policies.export",
     "load": "ai.storage.models",
+    "play": "ai.views.playing",
     "report": "ai.views.report",
     "runs": "ai.storage.registry",
     "study": "ai.studies.conditions",
     "tune": "ai.studies.tuning",
     "train": "ai.training.trainer",
+    "verify": "ai.studies.trees.verify",
+    "watch": "ai.views.watching",
 }
 __all__ = list(_HOMES)
 

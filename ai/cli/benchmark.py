@@ -2,12 +2,11 @@
 
 import argparse
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.benchmark.conduct import Progress
     from ai.studies.benchmark.standings import Standings
 
 
@@ -52,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ai.cli import FAILED
-    from ai.cli.output import show
+    from ai.cli.output import counting_bar, show
     from ai.studies.benchmark import benchmark
 
     with ExitStack() as stack:
@@ -69,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
             workers=args.workers,
             cluster=args.cluster,
             report=not args.no_report,
-            progress=_bar(stack),
+            progress=counting_bar(stack, "runs"),
         )
     paths = {"results": standings.results, "folder": standings.bench.path, "report": standings.report}
     show(args, paths | standings.to_json(), _text(standings))
@@ -90,19 +89,6 @@ def _varied(assignments: list[str]) -> dict[str, str]:
     pairs = [(key.strip(), values) for key, _, values in (text.partition("=") for text in assignments)]
     refuse_repeats("--vary", (key for key, _ in pairs))
     return dict(pairs)
-
-
-def _bar(stack: ExitStack) -> "Progress":
-    from ai.cli.output import progress_bar
-
-    bars: list[Any] = []
-
-    def update(done: int, total: int) -> None:
-        if not bars:  # only now, so that bad input draws none
-            bars.append(stack.enter_context(progress_bar("runs", total, counted=True)))
-        bars[0].update(done - bars[0].n)
-
-    return update
 
 
 def _text(standings: "Standings") -> str:

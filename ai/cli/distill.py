@@ -64,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(result: "Distillation", out: str) -> str:
-    from ai.cli.output import interval, rules_note
+    from ai.cli.output import interval
+    from ai.wording import rules_note
 
     tree, test, teacher = result.tree, result.test, result.teacher_test
     size = f"{tree.leaves:,} leaves, depth {tree.depth}"

@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(result: "Evaluation") -> str:
-    from ai.cli.output import interval, rules_note
+    from ai.cli.output import interval
+    from ai.wording import rules_note
 
     count = len(result.scores)
     played = f"{count:,} {result.bank} maps" if result.bank else f"map {result.episodes['map'][0]}"

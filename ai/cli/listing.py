@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from ai.cli.output import setting_text, table
+from ai.cli.output import table
 from ai.learners import LEARNERS, find_learner
 from ai.training.config import SECTIONS, RunSettings, flatten, resolve
+from ai.wording import setting_text
 
 
 def learners() -> tuple[dict[str, Any], str]:

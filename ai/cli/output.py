@@ -3,7 +3,7 @@
 import argparse
 import logging
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
@@ -47,6 +47,18 @@ def progress_bar(description: str, total: float = 1.0, counted: bool = False) ->
     )
 
 
+def counting_bar(stack: ExitStack, description: str) -> Callable[[int, int], None]:
+    """A function of (done, total). It draws its bar from the first call on, so bad input draws none."""
+    bars: list[tqdm] = []
+
+    def update(done: int, total: int) -> None:
+        if not bars:
+            bars.append(stack.enter_context(progress_bar(description, total, counted=True)))
+        bars[0].update(done - bars[0].n)
+
+    return update
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     """Aligned columns: text to the left, numbers to the right. Control characters are shown, not obeyed."""
     cells = [list(header), *([_cell(value) for value in row] for row in rows)]
@@ -75,16 +87,3 @@ def interval(bounds: Sequence[float]) -> str:
     low, high = bounds
     digits = 3 if 0 < high - low < 0.2 else 1  # or both ends might read the same
     return f"95% interval {low:.{digits}f} to {high:.{digits}f}" if low == low else "too few for an interval"
-
-
-def setting_text(value: Any) -> str:
-    """A value as `--set` takes it."""
-    if isinstance(value, list | tuple):
-        return ",".join(map(setting_text, value)) or "none"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-
-def rules_note(rules: Mapping[str, Any]) -> str:
-    """What to add to a score that was not made on the default rules."""
-    changes = " ".join(f"game.{name}={setting_text(value)}" for name, value in rules.items())
-    return f"; not on the default rules: {changes}" if rules else ""

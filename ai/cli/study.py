@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.conditions import Progress, Study
+    from ai.studies.conditions import Study
 
 _LEVEL = 0.05
 
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ai.cli.output import show
+    from ai.cli.output import counting_bar, show
     from ai.studies.conditions import study
 
     with ExitStack() as stack:
@@ -42,26 +42,14 @@ def run(args: argparse.Namespace) -> None:
             logdir=args.logdir,
             workers=args.workers,
             cluster=args.cluster,
-            progress=_bar(stack),
+            progress=counting_bar(stack, "runs"),
         )
     show(args, finished.to_json() | {"results": finished.results}, _text(finished))
 
 
-def _bar(stack: ExitStack) -> "Progress":
-    from ai.cli.output import progress_bar
-
-    bars: list[Any] = []
-
-    def update(done: int, total: int) -> None:
-        if not bars:  # only now, so that bad input draws none
-            bars.append(stack.enter_context(progress_bar("runs", total, counted=True)))
-        bars[0].update(done - bars[0].n)
-
-    return update
-
-
 def _text(study: "Study") -> str:
-    from ai.cli.output import rules_note, table
+    from ai.cli.output import table
+    from ai.wording import rules_note
 
     config = study.config
     medians = [

@@ -81,7 +81,8 @@ def _bar(stack: ExitStack) -> "Observer":
 
 
 def _closing_lines(result: "Result") -> str:
-    from ai.cli.output import interval, rules_note
+    from ai.cli.output import interval
+    from ai.wording import rules_note
 
     lines = [
         f"{result.algo}, seed {result.seed}: {result.steps:,} steps in {result.seconds:.1f} s",

@@ -93,7 +93,7 @@ def _progress(stack: ExitStack) -> "Observer":
 
 
 def _as_set(settings: dict[str, Any]) -> str:
-    from ai.cli.output import setting_text
+    from ai.wording import setting_text
 
     return " ".join(f"{name}={setting_text(value)}" for name, value in settings.items())
 

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(result: "Verification", args: argparse.Namespace) -> str:
-    from ai.cli.output import rules_note
+    from ai.wording import rules_note
 
     verdict = "not proved, and not refuted"
     if result.proved:

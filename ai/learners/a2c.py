@@ -17,7 +17,13 @@ class A2c(ActorCritic):
     """Advantage actor-critic: one policy-gradient step after each short rollout."""
 
     Settings = A2cSettings
-    game_defaults = ActorCritic.game_defaults | {"steps": 40_000_000, "eval.every": 25}
+    game_defaults = ActorCritic.game_defaults | {
+        "steps": 30_000_000,
+        "envs": 512,
+        "gae_lambda": 0.6,
+        "value_weight": 2,
+        "eval.every": 40,
+    }
     gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8}
 
     def iterate(self, progress: float) -> dict[str, float]:

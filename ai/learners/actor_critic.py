@@ -16,7 +16,7 @@ class ActorCriticSettings(GradientSettings):
     """Steps of each environment between updates."""
     gae_lambda: Share = 0.3
     """How far advantages look ahead: 0 trusts the critic, 1 the returns."""
-    entropy: float = Field(0.05, ge=0)
+    entropy: float = Field(0.1, ge=0)
     """Starting weight of the entropy bonus, annealed to 0."""
     value_weight: float = Field(10.0, ge=0)
     """Weight of the critic's loss."""
@@ -107,7 +107,7 @@ class Actor:
         self.chances, self.rewards, self.values, self.next_values = np.empty((4, *shape), np.float32)
         self.samples: Samples
 
-    def collect(self, learner: GradientLearner) -> None:
+    def collect(self, learner: GradientLearner, progress: float) -> None:
         def outputs(observations: np.ndarray) -> np.ndarray:
             return learner.net.forward(learner.scaled(observations))[0]
 
@@ -120,7 +120,7 @@ class Actor:
             sums = odds.cumsum(axis=0)
             actions = self.actions[step] = (sums[:-1] <= draw * sums[-1]).sum(axis=0)
             self.chances[step], self.values[step] = odds[actions, everyone] / sums[-1], output[-1]
-            self.rewards[step], terminated, truncated, last = learner.step(self.envs, actions)
+            self.rewards[step], terminated, truncated, last = learner.step(self.envs, actions, progress)
             self.ended[step] = terminated | truncated
             if len(last):
                 cut_short.append((step, truncated, outputs(last)[-1]))
@@ -160,7 +160,7 @@ class ActorCritic(GradientLearner):
 
     def round(self, progress: float) -> dict[str, float]:
         """One rollout, and the updates from it."""
-        self.arena.together(lambda actor: actor.collect(self), self.actors)
+        self.arena.together(lambda actor: actor.collect(self, progress), self.actors)
         explained = self._prepare_samples()
         figures = dict(zip((*LOSS_FIGURES, "gradient_norm"), self.learn(progress), strict=True))
         self.note_observations([actor.raw.reshape(-1, self.arena.inputs) for actor in self.actors], progress)

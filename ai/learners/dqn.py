@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ai.learners.base import Arena, Environments, Positive, Share, check_memory
+from ai.learners.base import Arena, Environments, Positive, check_memory
 from ai.learners.gradient import GradientLearner, GradientSettings
 from ai.learners.network import Mlp
 from ai.learners.replay import Experience, Replay
@@ -127,13 +127,13 @@ class Dqn(GradientLearner):
         return self.settings.final_epsilon ** min(progress / self.settings.explore, 1.0)
 
     def iterate(self, progress: float) -> dict[str, float]:
-        settings, epsilon = self.settings, self.epsilon(progress)
+        settings = self.settings
         updates = max(round(settings.envs * settings.rollout * settings.replay_ratio / settings.batch), 1)
         rows = -(-settings.batch // len(self.explorers))
         correction = _FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress
 
         def explore(explorer: Explorer) -> tuple[np.ndarray, np.ndarray]:
-            self._explore(explorer, epsilon)
+            self._explore(explorer, progress)
             slots, weights = explorer.replay.draw(explorer.rng, updates * rows, correction)
             return slots.reshape(updates, rows), weights.reshape(updates, rows) / (rows * len(self.explorers))
 
@@ -146,16 +146,16 @@ class Dqn(GradientLearner):
             if self.adam.steps % settings.target_every == 0:
                 self.target.parameters[:] = self.net.parameters
         means = dict(zip(("td_error", "q_mean", "gradient_norm"), np.mean(figures, axis=0), strict=True))
-        return means | {"epsilon": epsilon, "lr": self.rate(progress)}
+        return means | {"epsilon": self.epsilon(progress), "lr": self.rate(progress)}
 
-    def _explore(self, explorer: Explorer, epsilon: float) -> None:
-        envs, actions = explorer.envs, self.arena.actions
+    def _explore(self, explorer: Explorer, progress: float) -> None:
+        envs, actions, epsilon = explorer.envs, self.arena.actions, self.epsilon(progress)
         shape = (self.settings.rollout, len(envs.observations))
         strays, guesses = explorer.rng.random(shape) < epsilon, explorer.rng.integers(actions, size=shape)
         for stray, guess in zip(strays, guesses, strict=True):
             greedy = self.net.forward(self.scaled(envs.observations))[0][:actions].argmax(axis=0)
             chosen = np.where(stray, guess, greedy)
-            explorer.replay.add(chosen, self.step(envs, chosen), envs.observations)
+            explorer.replay.add(chosen, self.step(envs, chosen, progress), envs.observations)
 
     def _gradient(
         self, update: int, drawn: tuple[Explorer, tuple[np.ndarray, np.ndarray]]

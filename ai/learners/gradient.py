@@ -22,6 +22,7 @@ from ai.learners.network import Adam, Mlp, Moments
 from ai.policies.base import Policy
 from ai.policies.network import Network
 
+_COST_IN_FULL = 0.3  # of the budget; a beginner who pays the whole termination cost learns to stand still
 _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
 
 
@@ -40,7 +41,7 @@ class GradientSettings(Settings):
     """Gradients are clipped to this norm."""
     termination_cost: float = Field(15.0, ge=0, le=1e6)
     """Taken from the reward of a step that terminates an episode, to make up for a short horizon."""
-    drills: float = Field(0.4, ge=0, le=0.95)
+    drills: float = Field(0.3, ge=0, le=0.95)
     """On the game, the share of environments that replay the moments before recent deaths."""
     symmetric: bool = True
     """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
@@ -99,9 +100,9 @@ class GradientLearner(Learner):
         envs.drill(self.settings.drills)
         return envs
 
-    def step(self, envs: Environments, actions: np.ndarray) -> Transition:
-        step = envs.step(actions)
-        return step._replace(rewards=step.rewards - self.settings.termination_cost * step.terminated)
+    def step(self, envs: Environments, actions: np.ndarray, progress: float) -> Transition:
+        step, cost = envs.step(actions), self.settings.termination_cost * min(progress / _COST_IN_FULL, 1)
+        return step._replace(rewards=step.rewards - cost * step.terminated)
 
     def rate(self, progress: float) -> float:
         return self.settings.lr * (1 - progress)

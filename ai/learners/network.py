@@ -19,6 +19,8 @@ class Mlp:
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator, last_scale: float = 0.01) -> None:
         self.sizes = tuple(sizes)
         check_parameters(parameter_count(sizes))
+        # Freeing one large block makes glibc keep smaller ones, instead of paging in each batch's anew.
+        np.empty(30 << 20, np.uint8)
         self.parameters = np.zeros(parameter_count(sizes), np.float32)
         layers = self.layers()
         for layer in layers:

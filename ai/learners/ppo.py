@@ -10,7 +10,7 @@ from ai.learners.base import Positive
 class PpoSettings(ActorCriticSettings):
     epochs: int = Field(1, ge=1, le=1000)
     """Passes over each rollout."""
-    batch: int = Field(2048, ge=1)
+    batch: int = Field(1024, ge=1)
     """Samples in a gradient step."""
     clip: Positive = 0.2
     """An action's chance gains nothing from changing by more than this share."""

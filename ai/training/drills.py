@@ -10,7 +10,7 @@ from crossy import End
 from crossy.state import PLAYER
 
 RUN_UP = (2, 12)  # fewest and most steps from a drill's start to the death
-LENGTH = 20  # steps, after which a drill is truncated
+LENGTH = 24  # steps, after which a drill is truncated
 REMEMBERED = 2048  # deaths
 AGAIN = 0.5  # chance that a death in a drill is remembered too; hopeless starts must die out
 _RAW = np.dtype((np.void, PLAYER.itemsize))  # NumPy would copy records field by field

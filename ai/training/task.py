@@ -117,7 +117,7 @@ class Task(ABC):
         return None
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray, pool: Pool | None = None) -> np.ndarray:
-        """Every policy on every map, as (policies, maps) figures. `maps` is one list, or one for each policy."""
+        """The (policies, maps) figures of every policy on `maps`: one list, or one for each policy."""
         pool = pool or Pool(1)
         grid = np.broadcast_to(maps, (len(policies), np.shape(maps)[-1]))
         if isinstance(policies[0], Scripted):

@@ -36,4 +36,8 @@ ToyArena.__abstractmethods__ = frozenset()
 
 
 def make(learner, arena=None, seed=0, **settings):
-    return learner.build(learner.Settings.parse(settings), arena or ToyArena(), np.random.default_rng(seed))
+    return learner.build(
+        learner.Settings.parse({"termination_cost": 0} | settings),
+        arena or ToyArena(),
+        np.random.default_rng(seed),
+    )

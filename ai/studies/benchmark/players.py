@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ai.cli.output import setting_text
 from ai.storage.archive import read_archive, write_archive
 from ai.storage.models import FIXED_PLAYERS
 from ai.studies.benchmark.folder import BenchFolder
@@ -15,6 +14,7 @@ from ai.training.banks import bank
 from ai.training.config import is_game
 from ai.training.evaluation import Evaluation, prepare
 from ai.training.pool import Pool
+from ai.wording import setting_text
 
 log = logging.getLogger("crossy")
 _FILE, _MAX_BYTES = "players.npz", 2 << 30

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ai.cli.output import setting_text
 from ai.training.banks import MAX_RUN_SEED
 from ai.training.config import CODE_SETTINGS, Flat, is_game, option_for
 from ai.training.plugins import Plugin, names_code
+from ai.wording import setting_text
 from crossy import InputError
 from crossy.schema import Schema, whole_number
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ai.cli.output import rules_note
 from ai.studies.benchmark.standings import LEVEL, Comparison, Line, Standings
 from ai.training.config import is_game
+from ai.wording import rules_note
 
 _LISTED = 15  # comparisons under one heading; comparisons.csv has them all
 Finding = tuple[str, list[str]]  # a sentence, and the items that it introduces

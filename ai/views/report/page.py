@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ai.cli.output import rules_note, setting_text
 from ai.studies.benchmark import wording
 from ai.studies.benchmark.standings import Standings
 from ai.views.report import drawing
 from ai.views.report.plots import Plot, Section, printable
 from ai.views.report.sources import Group, Run, Sources
+from ai.wording import rules_note, setting_text
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _RUN_HEADER = (
