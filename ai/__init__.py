@@ -1,6 +1,7 @@
 """Train, load and evaluate agents. Names are imported on first use, so that `--help` starts fast."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -53,7 +54,13 @@ _HOMES = {
     "verify": "ai.studies.trees.verify",
     "watch": "ai.views.watching",
 }
-__all__ = list(_HOMES)
+_NEED_VIEW = ("LiveWindow", "play", "watch")  # without the extra they raise, and would stop `import *`
+_HAS_VIEW = all(map(find_spec, ("pygame", "PIL")))
+__all__ = [name for name in _HOMES if _HAS_VIEW or name not in _NEED_VIEW]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from crossy import motion
 from crossy.chance import following_map
 from crossy.env import observation_space, scene_option, unseeded_map
-from crossy.errors import InputError
+from crossy.errors import InputError, unknown
 from crossy.features import ROWS_AHEAD
 from crossy.game import Game, check_seed
 from crossy.jit import kernel
@@ -30,17 +30,29 @@ def rows_in_reach(rules: Rules) -> int:
 
 
 class CrossyVectorEnv(VectorEnv):
-    """Plays exactly as `num_envs` single environments do. The step after an ending is a reset."""
+    """Plays exactly as `num_envs` single environments do, in each of Gymnasium's autoreset modes."""
 
     metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **rules: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **rules: Any,
+    ) -> None:
         if not 1 <= num_envs <= MAX_ENVS:
             raise InputError(f"num_envs cannot be {num_envs}; use 1 to {MAX_ENVS:,}")
         if render_mode is not None:
             raise InputError('the compiled batch does not render; pass vectorization_mode="sync" to make_vec')
         if "max_episode_steps" in rules:  # no TimeLimit wrapper is put around a batch
             rules["step_limit"] = rules.pop("max_episode_steps")
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP  # enums are slow to look up
         self.num_envs = num_envs
         self.rules = Rules.parse(rules, "rule")
         self.single_observation_space = observation_space()
@@ -82,6 +94,10 @@ class CrossyVectorEnv(VectorEnv):
         count, actions = self.num_envs, np.asarray(actions)
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             raise InputError(f"expected {count} whole-number actions, got {actions.dtype} {actions.shape}")
+        if not self._resets_next_step and self._players["end"].any():
+            raise InputError(
+                'a game has ended and autoreset is disabled; reset it with the option "reset_mask"'
+            )
         observations, rewards = np.empty((count, SIZE), np.float32), np.empty(count)
         numbers, flags = np.empty((2, count), np.int64), np.empty((4, count), bool)
         actions = np.ascontiguousarray(actions, np.int64)
@@ -95,7 +111,24 @@ class CrossyVectorEnv(VectorEnv):
         info = {"score": numbers[0], "_score": flags[2]}
         if endings:
             info["end"], info["_end"] = _END_NAMES[numbers[1]], flags[3]
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                observations, info = self._reset_at_once(observations, info)
         return observations, rewards, flags[0], flags[1], info
+
+    def _reset_at_once(self, last: np.ndarray, info: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
+        """Restart the games that ended. Their last observations and infos go where Gymnasium puts them."""
+        ended, scores = info["_end"], info["score"]
+        final = np.full(self.num_envs, None, object)
+        for game in np.flatnonzero(ended):
+            final[game] = last[game]
+        return self._restart(np.where(ended, _FOLLOW, _KEEP)), {
+            "score": scores * ~ended,
+            "_score": info["_score"],
+            "final_obs": final,
+            "_final_obs": ended,
+            "final_info": info | {"score": scores * ended, "_score": ended},
+            "_final_info": ended,
+        }
 
     def _restart(self, seeds: np.ndarray) -> np.ndarray:
         observations = np.empty((self.num_envs, SIZE), np.float32)

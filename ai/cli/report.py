@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "runs",
         nargs="+",
         metavar="RUN",
-        help="a run folder, ALGO/latest, a benchmark's folder or bench/latest",
+        help="a run folder, ALGO/latest, a benchmark's folder, bench/latest, or a model",
     )
     parser.add_argument(
         "--out",

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,19 +42,28 @@ class Scripted(Policy):
         raise InputError(f"{self.kind} plays from the map, not from observations; give a trained model")
 
     def is_sound(self) -> bool:
-        return False  # never stored
+        return False
 
 
 @dataclass(frozen=True, eq=False)
 class Random(Scripted):
+    """Plays every action with equal odds. On a map, its moves follow from the map and its `stream`."""
+
     kind = "random"
-    generator: np.random.Generator = field(default_factory=np.random.default_rng)
+    stream: int = 0
+
+    def is_sound(self) -> bool:
+        return all(type(number) is int and number >= 0 for number in (self.inputs, self.actions, self.stream))
 
     def moves(self, seed: int, steps: int, game: Game | None) -> np.ndarray:
-        return np.random.default_rng(seed).integers(self.actions, size=steps)
+        return np.random.default_rng([seed, self.stream]).integers(self.actions, size=steps)
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
-        return self.generator.random((len(inputs), self.actions), np.float32)
+        return self._generator.random((len(inputs), self.actions), np.float32)
+
+    @cached_property
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng()
 
 
 @dataclass(frozen=True, eq=False)

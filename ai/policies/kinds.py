@@ -4,11 +4,12 @@ from dataclasses import fields
 from typing import Any
 
 from ai.policies.base import Policy
+from ai.policies.fixed import Random
 from ai.policies.graph import Graph
 from ai.policies.network import Network
 from ai.policies.tree import Tree
 
-KINDS: dict[str, type[Policy]] = {kind.kind: kind for kind in (Network, Graph, Tree)}
+KINDS: dict[str, type[Policy]] = {kind.kind: kind for kind in (Network, Graph, Tree, Random)}
 
 
 def to_data(policy: Policy) -> dict[str, Any]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from ai.errors import Interrupted, RunError
 from ai.learners.erl.learner import CONDITIONS
-from ai.policies.fixed import Random
 from ai.storage import registry
 from ai.storage.files import output_folder, write_csv, write_json
 from ai.storage.folder import exclusive, new_folder
@@ -23,7 +22,7 @@ from ai.training.banks import bank
 from ai.training.config import Config, Flat, flatten, option_for, read_config, resolve
 from ai.training.loop import Training
 from ai.training.pool import Pool, open_pool
-from crossy import Game, InputError
+from crossy import InputError
 from crossy.schema import read_json
 
 log = logging.getLogger("crossy")
@@ -211,16 +210,6 @@ def _read_rows(path: Path) -> list[Row]:
     raise InputError(f"{path} is damaged; remove its bad lines, or the file, and those runs are done again")
 
 
-@dataclass(frozen=True, eq=False)
-class _Wanderer(Random):
-    """The random player, with other moves in each run, so that runs are independent samples."""
-
-    run_seed: int = 0
-
-    def moves(self, seed: int, steps: int, game: Game | None) -> np.ndarray:
-        return np.random.default_rng([seed, self.run_seed + 1]).integers(self.actions, size=steps)
-
-
 def run_one(config: Config, condition: str, seed: int) -> Row:
     """Train in memory, on one core, and test."""
     run = config.run.model_copy(update={"seed": seed})
@@ -228,10 +217,9 @@ def run_one(config: Config, condition: str, seed: int) -> Row:
     last = training.advance()
     while not training.done:
         last = training.advance()
-    policy = training.best.policy
-    if not CONDITIONS[condition].reads_genes:  # a saved network cannot act at random
-        policy = _Wanderer(0, policy.actions, run_seed=seed)
-    score = training.gate.task.play([policy], bank("test", config.eval.test_maps))["score"].mean()
+    score = training.gate.task.play([training.best.policy], bank("test", config.eval.test_maps))[
+        "score"
+    ].mean()
     birth, life = last["birth_score"], last["life_score"]
     steps, seconds = training.arena.steps, round(training.seconds, 3)
     return Row(condition, seed, float(score), birth, life, steps, training.iteration, seconds)

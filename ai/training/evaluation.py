@@ -139,7 +139,8 @@ def prepare(
             raise InputError(f"the setting {min(flat)} does not apply to {env}; leave it out")
         task = GymTask.of(env)
         if isinstance(model.policy, Random):
-            model = replace(model, policy=Random(0, task.interface.actions), interface=task.interface)
+            policy = Random(len(task.interface.inputs), task.interface.actions, model.policy.stream)
+            model = replace(model, policy=policy, interface=task.interface)
         check_fits(model, task.interface)
         return model, task
     check_fits(model, Interface(env=ENV_ID))

@@ -19,6 +19,7 @@ import numpy as np
 
 from ai.learners.base import Learner
 from ai.policies.base import Program
+from ai.policies.fixed import Random
 from ai.policies.model import Interface
 from ai.training.figures import training_figures
 from ai.training.loop import Training
@@ -38,7 +39,7 @@ class Cast(NamedTuple):
 
     interface: Interface
     iteration: int
-    champion: Program
+    champion: Program | Random
     ghosts: list[Program]
     population: int  # of which the ghosts may be a part
 
@@ -112,7 +113,10 @@ class LiveWindow:
 
 
 def cast_of(training: Training) -> Cast:
-    learner, champion = training.learner, training.best.policy.program()
+    learner, best = training.learner, training.best.policy
+    if isinstance(best, Random):  # it has no program, and no ghosts that play as it does
+        return Cast(training.task.interface, training.iteration, best, [], 0)
+    champion = best.program()
     # The inherited method asks for candidates, and in a user's learner that may draw random numbers.
     population = () if type(learner).population is Learner.population else learner.population()
     most = min(MAX_GHOSTS, MAX_GHOST_WEIGHTS // max(len(champion.weights), 1))

@@ -45,7 +45,8 @@ class Round:
         assert interface.rules is not None
         self.cast, self.level, self._renderer = cast, Level(interface.rules, seed), Renderer(interface.rules)
         policies = (
-            _Sent(len(interface.inputs), interface.actions, one) for one in (cast.champion, *cast.ghosts)
+            one if isinstance(one, Policy) else _Sent(len(interface.inputs), interface.actions, one)
+            for one in (cast.champion, *cast.ghosts)
         )
         self.champion, *self.ghosts = (Playback(self.level, Model(one, interface)) for one in policies)
 

@@ -148,3 +148,15 @@ def test_bad_input_is_refused(cli, words, told):
     run = ai.train("ga", pop=4, **QUICK | {"steps": 1}).run
     cli("report", run, *words.split(), "--figures", "figures").assert_refused(told)
     assert not list(Path().rglob("*.html")) and not Path("figures").exists()
+
+
+def test_models_are_reported_alone_and_beside_runs(cli):
+    ai.load("reflex").save("<b>.npz")
+    page = Page(cli("report", "<b>.npz", "forward", "--maps", 5, "--json").json["report"])
+    mean = f"{ai.evaluate('reflex', 5, workers=1).mean:.1f}"
+    assert {"Models", "Scores", "<b>.npz", "forward", mean} <= set(page.texts)
+    assert not {"Runs", "Learning", "Settings"} & set(page.texts)
+    run = ai.train("ga", pop=8, **QUICK).run
+    assert {"Runs", "Models", "Settings"} <= set(Page(ai.report(run, "<b>.npz", maps=1)).texts)
+    Path("broken.npz").write_text("no model")
+    cli("report", "broken.npz").assert_refused("broken.npz")

@@ -134,6 +134,16 @@ def test_the_random_condition_plays_each_action_alike():
     assert row["birth_score"] == row["life_score"] == pytest.approx(row["score_mean"])
 
 
+@pytest.mark.parametrize("more", [{}, {"eval.keep": "luckiest"}, {"env": "CartPole-v1"}])
+def test_the_random_condition_saves_a_model_that_plays_at_random(more):
+    first = ai.train(settings=SMALL | more, condition="random", steps=1, workers=1)
+    played = ai.evaluate(first.run, 20, bank="test", workers=1)
+    assert played.mean == first.test_score
+    counts = played.episodes["actions"].sum(axis=0)
+    np.testing.assert_allclose(counts / counts.sum(), 1 / len(counts), atol=0.08)
+    assert ai.train(resume=first.run, steps=2 * first.steps, workers=1).test_score == first.test_score
+
+
 def test_the_scores_at_birth_and_after_life_are_of_the_frozen_networks():
     run = training(lr=0.5)
     born = [Network.from_layers([weights]) for weights in newborns(run)]

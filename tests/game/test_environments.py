@@ -169,3 +169,29 @@ def test_the_same_results_without_the_compiler():
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip().split(", ") == fingerprint().split(", ")
+
+
+@pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
+def test_each_autoreset_mode_is_that_of_gymnasium(mode):
+    ours = gymnasium.make_vec(ID, 4, autoreset_mode=mode.value, step_limit=9)
+    theirs = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, step_limit=9)
+    assert ours.metadata["autoreset_mode"] is mode
+    np.testing.assert_equal(ours.reset(seed=3), theirs.reset(seed=3))
+    for actions in np.random.default_rng(0).choice([0, 0, 0, 2, 4], (60, 4)):
+        step = ours.step(actions)
+        for one, other in zip(step[:4], (expected := theirs.step(actions))[:4], strict=True):
+            np.testing.assert_array_equal(one, other)
+        for info in (step[4], expected[4]):
+            info["final_obs"] = list(info.get("final_obs", ()))
+        np.testing.assert_equal(step[4], expected[4])
+        if mode.value == "Disabled" and (ended := step[2] | step[3]).any():
+            with pytest.raises(InputError, match="reset_mask"):
+                ours.step(actions)
+            np.testing.assert_array_equal(
+                *(one.reset(options={"reset_mask": ended})[0] for one in (ours, theirs))
+            )
+
+
+def test_an_unknown_autoreset_mode_is_refused():
+    with pytest.raises(InputError, match="SameStep"):
+        gymnasium.make_vec(ID, 2, autoreset_mode="same_step")

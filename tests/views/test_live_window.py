@@ -115,3 +115,11 @@ def test_a_long_curve_is_thinned_evenly_and_keeps_its_ends():
     assert (kept[0], kept[-1]) == (0, 9999)
     assert MAX_POINTS / 2 <= len(kept) <= MAX_POINTS
     assert np.diff(kept).max() <= 2 * 10_000 / MAX_POINTS
+
+
+def test_a_champion_that_plays_at_random_is_shown():
+    training = Training(resolve({"algo": "erl", "condition": "random", "pop": 8}))
+    training.advance()
+    champion = Round(cast_of(training), 5).champion
+    champion.advance_to(1e6)
+    assert champion.after.steps == training.task.play([training.best.policy], np.array([5]))["steps"].item()

@@ -13,6 +13,7 @@ from ai.learners.erl.life import live
 from ai.learners.evolution import Evolution, EvolutionSettings, Maps, Population
 from ai.learners.ga import GaSettings
 from ai.policies.base import Policy
+from ai.policies.fixed import Random
 from ai.policies.network import Network
 from crossy.errors import InputError
 
@@ -70,7 +71,7 @@ class Erl(Evolution):
     # Few inputs: each is a gene of the evaluation, and noise in the reward until it has evolved.
     game_defaults = {"steps": 80_000_000, "inputs": "few", "eval.every": 10}
     gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
-    transient = ("genome", "condition")
+    transient = ("genome", "condition", "wanderer")
     strategy: Lineages
 
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
@@ -80,6 +81,9 @@ class Erl(Evolution):
         size = settings.pop * (maps * _BYTES_AN_EPISODE + self.genome.size * _BYTES_A_GENE)
         check_memory(size, f"a population of {settings.pop:,}", "pop or maps")
         arena.prepare_series(settings.pop)
+        self.wanderer = None  # what is saved in place of a network, which cannot act at random
+        if not self.condition.reads_genes:  # each run has other moves, so that runs are independent samples
+            self.wanderer = Random(arena.inputs, arena.actions, int(rng.integers(1 << 32)))
         super().__init__(settings, arena, rng, Lineages(settings.breeding(), self.genome, rng))
 
     @classmethod
@@ -117,6 +121,12 @@ class Erl(Evolution):
         else:
             self.strategy = Lineages(self.strategy.settings, self.genome, self.rng)
         return figures
+
+    def candidates(self) -> list[Policy]:
+        return [self.wanderer] if self.wanderer else super().candidates()
+
+    def luckiest(self) -> Policy:
+        return self.wanderer or super().luckiest()
 
     def _scores(self, newborns: Sequence[Policy], adults: Sequence[Policy]) -> dict[str, float]:
         """Each action network is frozen at birth and at the end of life, and both play one new map."""

@@ -24,14 +24,15 @@ _TOGETHER = (
     (
         "lifetime",
         "Inherited and learned",
-        "The score at birth, and with learning during life.",
+        "The action networks, frozen: birth_score as inherited, and life_score at the end of life.",
         "score",
         ("birth_score", "life_score"),
     ),
     (
         "constraint",
         "Functional constraint",
-        "How fast each class of gene changes along surviving lineages.",
+        "How fast each class of gene changes along surviving lineages. "
+        "Slower than neutral means constrained; faster means driven by selection.",
         "rate of change",
         ("constraint/action", "constraint/evaluation", "constraint/neutral"),
     ),

@@ -19,7 +19,7 @@ def behaviour_plots(groups: Sequence[Group]) -> list[Plot]:
         return []
     first = played[0][0].games[0]
     task, limit = first.task, len(first.task.end_names) - 1
-    note = f"Each run's best model on {len(first.episodes):,} dev maps."
+    note = f"Each model, or each run's best, on {len(first.episodes):,} dev maps."
 
     def histogram(name: str, title: str, field: str) -> Plot:
         edges = _edges(np.concatenate([episodes[field] for _, episodes in played]))

@@ -33,10 +33,12 @@ _OWN_TO_A_RUN = ("format", "name")
 
 def page(sources: Sources, sections: Sequence[Section]) -> str:
     parts = [(f"Benchmark {one.bench.path.name}", _benchmark(one)) for one in sources.benchmarks]
-    runs = [("Runs", _runs(sources))] if sources.groups else []
+    trained = [group for group in sources.groups if group.runs]
+    runs = [("Runs", _runs(sources))] if trained else []
+    runs += [("Models", _models(sources))] if len(trained) < len(sources.groups) else []
     plots = [(section.title, _plots(section.plots)) for section in sections]
     parts += plots + runs if sources.benchmarks else runs + plots
-    parts += [("Settings", _settings(sources.groups))] if sources.groups else []
+    parts += [("Settings", _settings(trained))] if trained else []
     numbered = list(enumerate(parts, 1))
     links = "".join(f'<a href="#part{number}">{_text(title)}</a>' for number, (title, _) in numbered)
     body = "\n".join(
@@ -96,6 +98,27 @@ def _runs(sources: Sources) -> str:
     return f'<div class="card">{note}{table}{_list(dict.fromkeys(notes + sources.notes))}</div>'
 
 
+def _models(sources: Sources) -> str:
+    rows, notes = [], []
+    for group in sources.groups:
+        if group.model is None:
+            continue
+        played: list[Any] = [None] * 3
+        for game in group.games:
+            played = [len(game.episodes), game.mean, _interval(game.ci95)]
+        rows.append([group.label, group.model.policy.kind, group.model.about.get("algo"), *played])
+        if (rules := group.model.interface.rules) and rules.changes():
+            notes.append(group.label + rules_note(rules.changes()))
+    if not any(group.runs for group in sources.groups):  # or they stand under the runs
+        notes += sources.notes
+    table = _table(("model", "kind", "made by", "dev maps", "mean", "95% interval"), rows)
+    return f'<div class="card">{table}{_list(notes)}</div>'
+
+
+def _interval(bounds: Sequence[float] | None) -> str | None:
+    return " to ".join(map(_cell, bounds)) if bounds else None
+
+
 def _summary(run: Run) -> dict[str, Any]:
     return {} if run.facts["state"] == "damaged" else run.folder.summary() or {}
 
@@ -103,7 +126,7 @@ def _summary(run: Run) -> dict[str, Any]:
 def _run_row(group: Group, run: Run, summary: dict[str, Any]) -> list[Any]:
     facts, bounds = run.facts, summary.get("test_ci95")
     spent = [int(run.metrics["steps"][-1]), run.metrics["seconds"][-1]] if run.metrics else [None, None]
-    scores = [facts["best_eval"], facts["test_score"], " to ".join(map(_cell, bounds)) if bounds else None]
+    scores = [facts["best_eval"], facts["test_score"], _interval(bounds)]
     return [group.label, facts["algo"], str(facts["seed"]), facts["state"], *spent, *scores]
 
 

@@ -11,6 +11,7 @@ from ai.policies.model import Model
 from ai.storage import registry
 from ai.storage.folder import RunFolder
 from ai.storage.metrics import read_metrics
+from ai.storage.models import FIXED_PLAYERS, load
 from ai.studies.benchmark.folder import BenchFolder
 from ai.studies.benchmark.standings import Standings
 from ai.training.config import Flat, flatten, is_game
@@ -43,16 +44,17 @@ class Run:
 
 @dataclass(frozen=True)
 class Group:
-    """The runs that share a line in a plot: one run, or the seeds of a benchmark's row."""
+    """The runs that share a line in a plot: one run, or the seeds of a benchmark's row; or else a model."""
 
     label: str
     number: int  # decides its colour
     runs: list[Run]
     games: list[Evaluation] = field(default_factory=list)  # one for each run whose model could be played
+    model: Model | None = None  # named on its own, so with no log and no settings
 
     @property
     def env(self) -> str:
-        return str(self.runs[0].settings.get("env", ENV_ID))
+        return self.model.interface.env if self.model else str(self.runs[0].settings.get("env", ENV_ID))
 
     @property
     def shown(self) -> list[Run]:
@@ -72,9 +74,15 @@ class Sources:
     def read(cls, names: Sequence[str | Path], logdir: str | Path) -> "Sources":
         sources, seen = cls(), set()
         for name in names:
-            found = BenchFolder.find(name, logdir) or registry.find_run(name, logdir)
-            if found.path.resolve() not in seen:
-                seen.add(found.path.resolve())
+            found = _find(name, logdir)
+            path = found if isinstance(found, Path) else found.path
+            if path.resolve() in seen:
+                continue
+            seen.add(path.resolve())
+            if isinstance(found, Path):
+                sources.paths.append(Path())  # a model has no folder of its own to hold the report
+                sources._add_group(str(name), [], path, load(name, logdir))
+            else:
                 sources._add(found)
         return sources
 
@@ -82,14 +90,14 @@ class Sources:
         """Play each run's best model. An environment that names code is played only if it is `env`."""
         for group in self.groups:
             count = maps or (_GAME_MAPS if is_game(group.env) else _GYM_MAPS)
-            for run in group.shown:
+            for player in [group.model] if group.model else group.shown:
                 try:
-                    model = Model.read(run.folder.best_file)
+                    model = Model.read(player.folder.best_file) if isinstance(player, Run) else player
                     named = env if env == model.interface.env else None
                     group.games.append(evaluate(model, count, env=named, workers=1))
                 except InputError as error:
                     self._note(f"{group.label} is left out of the histograms: {error}")
-            if not group.shown:
+            if group.runs and not group.shown:
                 self._note(f"{group.label} has logged nothing yet.")
             elif len(group.shown) < len(group.runs):
                 self._note(
@@ -107,15 +115,23 @@ class Sources:
         for row in found.terms.rows:
             self._add_group(row.label, [Run.read(slot.run) for slot in slots if slot.row == row], found.path)
 
-    def _add_group(self, label: str, runs: list[Run], home: Path) -> None:
+    def _add_group(self, label: str, runs: list[Run], home: Path, model: Model | None = None) -> None:
         if len(self.groups) == MAX_GROUPS:
             raise InputError(f"a report holds at most {MAX_GROUPS} runs or benchmark rows; name fewer")
         taken = {group.label for group in self.groups}
         options = (label, f"{label} ({home.name})", f"{label} ({home})")
-        self.groups.append(
-            Group(next((one for one in options if one not in taken), options[-1]), len(self.groups), runs)
-        )
+        label = next((one for one in options if one not in taken), options[-1])
+        self.groups.append(Group(label, len(self.groups), runs, model=model))
 
     def _note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+def _find(name: str | Path, logdir: str | Path) -> BenchFolder | RunFolder | Path:
+    """A benchmark, a run, or the file or name of a model."""
+    if name in (*FIXED_PLAYERS, "champion"):
+        return Path(name)
+    if (path := registry.find(name, logdir)) and path.is_file():
+        return path
+    return BenchFolder.find(name, logdir) or registry.find_run(name, logdir)

@@ -25,7 +25,7 @@ def report(
     env: str | None = None,
     logdir: str | Path = LOGDIR,
 ) -> Path:
-    """Write one HTML file on runs and benchmarks, and return its path.
+    """Write one HTML file on runs, benchmarks and models, and return its path.
 
     By default it is `report.html` in the folder of a single run or benchmark, and otherwise here.
     The folder `figures` gets each plot as PNG, PDF and CSV. The histograms are of `maps` dev maps for each
