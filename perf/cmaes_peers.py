@@ -48,7 +48,7 @@ def with_cmaes(
 
 
 def milliseconds(generation: Generation) -> float:
-    """The mean of at least 60 generations, which includes the decompositions that are done only now and then."""
+    """The mean of at least 60 generations, so as to include the occasional decompositions."""
     count, started = 0, time.perf_counter()
     while count < 60 or time.perf_counter() - started < 0.5:
         generation()

@@ -72,7 +72,7 @@ def main() -> None:
     for name, seconds in zip(calls, times, strict=True):
         show(
             name,
-            f"{STEPS / seconds / 1e6:6.2f} M steps/s; Crossy-v0 at 256 is {seconds / times[0]:.2f} times that",
+            f"{STEPS / seconds / 1e6:6.2f} M steps/s; ours at 256 is {seconds / times[0]:.2f} times that",
         )
     ours, theirs = best_seconds(single("crossy:Crossy-v0", 30_000), single("CartPole-v1", 30_000))
     show(

@@ -22,6 +22,7 @@ XOR_SETTINGS = {
     "mutate_weights": 0.8,
     "reset_weight": 0.1,
     "crossover": 0.75,
+    "interspecies": 0.001,
     "averaging": 0.4,
     "remove_link": 0.0,
     "species": 20,

@@ -95,7 +95,7 @@ class Strategy(Algorithm):
 class Evolution(Learner):
     """One iteration is one generation, on maps that all its candidates share and no other had."""
 
-    transient = ("_policies", "_weights", "_played", "_fitness")
+    transient: ClassVar[tuple[str, ...]] = ("_policies", "_weights", "_played", "_fitness")
 
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator, strategy: Strategy) -> None:
         super().__init__(settings, arena, rng)

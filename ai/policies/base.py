@@ -35,9 +35,8 @@ class Programs:
     @classmethod
     def pack(cls, policies: Sequence["Policy"]) -> "Programs":
         codes, weights, slots = zip(*(policy.program() for policy in policies), strict=True)
-        joined = np.concatenate(
-            [*weights, np.zeros(WIDTH)], dtype=np.float32
-        )  # a last pack reads past the end
+        padding = np.zeros(WIDTH)  # a last pack reads past the end
+        joined = np.concatenate([*weights, padding], dtype=np.float32)
         if not np.isfinite(joined).all():
             raise Diverged("the learner diverged: a policy's weights are not finite; lower its step size")
         code_starts, weight_starts = (np.cumsum([0, *map(len, parts)]) for parts in (codes, weights))

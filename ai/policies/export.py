@@ -154,6 +154,11 @@ def _rows_in_order(inputs: int) -> np.ndarray:
 
 
 def _graph(build: _Builder, graph: Graph, inputs: str) -> str:
+    direct, rest = graph.parts()
+    return build.apply("Add", _network(build, direct, inputs), _links(build, rest, inputs))
+
+
+def _links(build: _Builder, graph: Graph, inputs: str) -> str:
     """Hidden nodes of one depth are computed together, and appended to a tensor of all known nodes."""
     bias, first_output = graph.inputs, graph.nodes - graph.actions
     starts = np.searchsorted(graph.targets, np.arange(graph.nodes + 1))  # of each node's links

@@ -17,7 +17,9 @@ STEEPNESS = 4.9  # of the sigmoid, as in NEAT
 
 class Form(IntEnum):
     NETWORK = 0  # code: activation, the layers' sizes; weights: each layer's (inputs + 1, outputs) matrix
-    GRAPH = 1  # code: activation, inputs, hidden nodes, each link's source, each link's target
+    # code: activation, inputs, hidden nodes, each link's source, each link's target;
+    # weights: each link's, then the matrix of the links that run straight from inputs to outputs
+    GRAPH = 1
     SCRIPT = 2  # code: the action of each step
     TREE = 3  # code: each node's input or -1 - action, each node's high side; weights: each node's threshold
 
@@ -77,13 +79,14 @@ def _network(code: np.ndarray, weights: np.ndarray, slots: np.ndarray) -> int:
 def _graph(code: np.ndarray, weights: np.ndarray, actions: int, slots: np.ndarray) -> int:
     activation, bias, links = code[0], int(code[1]), (len(code) - 3) // 2
     sources, targets, first_output = code[3 : 3 + links], code[3 + links :], bias + 1 + int(code[2])
+    _layer(weights[links:], slots[:bias], actions, -np.inf, slots[first_output:])
     slots[bias], link = 1.0, 0
     for node in range(bias + 1, first_output + actions):
         total = np.float32(0)
         while link < links and targets[np.uint32(link)] == node:
             total += weights[np.uint32(link)] * slots[np.uint32(sources[np.uint32(link)])]
             link += 1
-        slots[node] = _activate(total, activation) if node < first_output else total
+        slots[node] = _activate(total, activation) if node < first_output else slots[node] + total
     return first_output
 
 

@@ -1,11 +1,12 @@
 """A feed-forward graph of any shape, as NEAT grows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ai.policies.base import ACTIVATIONS, Policy, Program, is_vector
 from ai.policies.forward import Form
+from ai.policies.network import Network
 
 MAX_HIDDEN_NODES = 1_000_000
 
@@ -28,9 +29,25 @@ class Graph(Policy):
     def nodes(self) -> int:
         return self.inputs + 1 + self.hidden + self.actions
 
+    def parts(self) -> tuple[Network, "Graph"]:
+        """Two policies whose values add up to this one's: the links from inputs to outputs, and the rest.
+
+        The first are most of a graph, and run several times as fast as a matrix.
+        """
+        outputs = self.targets - (self.nodes - self.actions)
+        direct = (self.sources <= self.inputs) & (outputs >= 0)
+        cells = self.sources[direct] * self.actions + outputs[direct]
+        matrix = np.bincount(cells, self.weights[direct], (self.inputs + 1) * self.actions)
+        rest = ~direct
+        return Network(self.inputs, self.actions, matrix.astype(np.float32)), replace(
+            self, sources=self.sources[rest], targets=self.targets[rest], weights=self.weights[rest]
+        )
+
     def program(self) -> Program:
+        direct, rest = self.parts()
         head = [Form.GRAPH, ACTIVATIONS.index(self.activation), self.inputs, self.hidden]
-        return Program(np.concatenate([head, self.sources, self.targets]), self.weights, self.nodes)
+        code = np.concatenate([head, rest.sources, rest.targets])
+        return Program(code, np.concatenate([rest.weights, direct.parameters]), self.nodes)
 
     def is_sound(self) -> bool:
         return bool(

@@ -146,15 +146,14 @@ class GameBatch(Batch):
 
     def _start_again(self, ended: np.ndarray, ends: np.ndarray) -> None:
         whole = ended.searchsorted(self.drills.first) if self.drills else len(ended)  # drills are not logged
-        raw = self.playing.view(np.uint8).reshape(
-            len(self.players), -1
-        )  # NumPy copies records field by field
+        # As bytes, since NumPy copies records field by field.
+        raw = self.playing.view(np.uint8).reshape(len(self.players), -1)
         self.finished.append(raw[ended[:whole]])
         raw[ended] = 0
         if self.drills:
             self.drills.after_endings(ended, ends)
             if self.drills.deaths:
-                moments = self.drills.draw(len(ended) - whole)
+                moments = self.drills.draw(len(ended) - int(whole))
                 rollouts.place_games(*self._arguments, ended[whole:], moments, self.observations)
                 ended = ended[:whole]
         rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
@@ -169,9 +168,9 @@ class GameBatch(Batch):
         return rewards, ends
 
     def _bind(self) -> None:
-        self._arguments: list[Any] = [  # what every kernel for a batch takes first
+        self._arguments = (  # what every kernel for a batch takes first
             *self.task.perception,
             self.players,
             self._lanes,
             np.empty(observation.SIZE, np.float32),
-        ]
+        )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ai.policies.base import Programs
 from ai.policies.forward import run_batch
 from ai.policies.graph import Graph
 from ai.policies.model import Model
@@ -11,7 +12,6 @@ from crossy import InputError
 from crossy.render import draw_text, pygame
 from crossy.render.panels import BACKGROUND, BLUE, GOLD, GREY, RED, RULE
 from crossy.rules import ACTION_NAMES
-from crossy.simd import WIDTH
 
 PANEL_WIDTH = 380
 _TOP, _LINE, _LEFT, _RIGHT = 48, 14, 150, PANEL_WIDTH - 62  # pixels
@@ -32,14 +32,12 @@ class Wiring:
 
     def activity(self, observation: np.ndarray) -> np.ndarray:
         """The value of each node."""
-        code, weights, count = self._graph.program()
-        inputs, slots = (
-            observation[None].take(self._interface.columns, 1),
-            np.zeros(count + WIDTH, np.float32),
-        )
+        packed = Programs.pack([self._graph])
+        inputs = observation[None].take(self._interface.columns, 1)
+        slots = np.zeros(packed.slots, np.float32)
         out = np.empty((1, self._graph.actions), np.float32)
-        run_batch(code.astype(np.int32), np.array(weights, np.float32), inputs, 0, slots, out)
-        return np.nan_to_num(slots[:count])
+        run_batch(packed.code, packed.weights, inputs, 0, slots, out)
+        return np.nan_to_num(slots[: self._graph.nodes])
 
     def draw(self, surface: pygame.Surface, observation: np.ndarray, action: int) -> None:
         surface.blit(self._background)

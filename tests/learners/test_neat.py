@@ -15,7 +15,7 @@ RNG = np.random.default_rng
 
 
 def genomes(count, *links):
-    """Inputs 0 and 1, the bias 2, outputs 3 and 4, and hidden 5. A link is (genome, source, target, weight)."""
+    """Inputs 0 and 1, bias 2, outputs 3 and 4, hidden 5. A link is (genome, source, target, weight)."""
     result = Genomes(count, 2, 2)
     result.new_nodes(np.array([0.5]))
     for link in links:

@@ -36,25 +36,25 @@ class NeatSettings(EvolutionSettings):
     """Chance that a child loses a link."""
     mutate_weights: Share = 1.0
     """Chance that a child's weights are perturbed."""
-    weight_sigma: Positive = 0.3
+    weight_sigma: Positive = 0.2
     """Size of a perturbation."""
     reset_weight: Share = 0.0
     """Chance that a weight is drawn anew instead."""
-    new_weight_sigma: Positive = 0.3
+    new_weight_sigma: Positive = 0.2
     """Size of a weight that is drawn anew."""
     crossover: Share = 1.0
     """Chance that a child has two parents."""
     averaging: Share = 1.0
     """Chance that crossover averages matching weights, rather than picking either."""
-    interspecies: Share = 0.7
-    """Chance that the second parent comes from any species."""
+    interspecies: Share = 1.0
+    """Chance that the second parent is one of the best of the whole population, of whatever species."""
     survival: float = Field(0.25, gt=0, le=1)
     """The share of a species that breeds."""
     species: int = Field(8, ge=1, le=1000)
     """The count of species that the threshold adapts toward."""
     threshold: Positive = 0.5
     """Starting distance within which genomes are of one species."""
-    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 1.0), min_length=3, max_length=3)
+    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 3.0), min_length=3, max_length=3)
     """Of excess genes, disjoint genes and the mean weight difference."""
     stagnation: int = Field(15, ge=1)
     """Generations without a new best after which a species goes; the best two always stay."""
@@ -64,7 +64,7 @@ class Neat(Strategy):
     """NEAT: evolves a network's nodes and links along with its weights, in species."""
 
     Settings = NeatSettings
-    game_defaults = {"steps": 300_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
+    game_defaults = {"steps": 500_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
     gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
@@ -127,10 +127,10 @@ class Neat(Strategy):
         everyone, firsts = np.concatenate(members), sizes.cumsum() - sizes
         breeders = np.ceil(settings.survival * sizes)
         own = np.repeat(np.arange(len(members)), counts)
-        mates = np.where(rng.random(pop) < settings.interspecies, rng.permutation(own), own)
-        one, two = (
-            everyone[firsts[of] + (rng.random(pop) * breeders[of]).astype(int)] for of in (own, mates)
-        )
+        one, two = everyone[firsts[own] + (rng.random((2, pop)) * breeders[own]).astype(int)]
+        ranked = everyone[np.argsort(-fitness[everyone], kind="stable")]
+        strangers = ranked[(rng.random(pop) * settings.survival * len(ranked)).astype(int)]
+        two = np.where(rng.random(pop) < settings.interspecies, strangers, two)
         two = np.where(rng.random(pop) < settings.crossover, two, one)
         keeps_champion = ((sizes >= _CHAMPION_FROM) | (fitness[everyone[firsts]] == fitness.max())) & (
             counts > 1
