@@ -4,7 +4,7 @@ pip install torch stable-baselines3 neat-python; then: python perf/learner_peers
 
 Both sides read the same inputs, and are validated on the same maps at the same counts of steps, off
 the clock. A peer gets our settings as far as it takes them, the termination cost included; it has
-no drills and no tied weights. It is stopped at LIMITS times our time, which makes the ratio a bound.
+no drills, tied weights or Muon. It is stopped at LIMITS times our time, which makes the ratio a bound.
 """
 
 import sys
@@ -266,7 +266,8 @@ def race(
 
 
 def throughput() -> None:
-    config = resolve({"algo": "ppo", "steps": 2e6, "drills": 0, "symmetric": False, "eval.every": 10**6})
+    plain = {"drills": 0, "symmetric": False, "muon_lr": 0}  # what both sides have
+    config = resolve({"algo": "ppo", "steps": 2e6, "eval.every": 10**6} | plain)
     (seconds, steps, _), (theirs, their_steps, _) = our_run(config), sb3_run(config, 1, np.inf)
     rates = steps / seconds / 1000, their_steps / theirs / 1000
     show(

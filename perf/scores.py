@@ -24,7 +24,7 @@ def main(seeds: str = "5", *algos: str) -> None:
         show(
             f"{algo}: {', '.join(f'{score:.0f}' for score in scores)}",
             f"mean {np.mean(scores):.0f}; survival {np.mean(survival):.0%}; {np.mean(pace):.3f} rows a step; "
-            f"slowest {max(run.seconds for run in runs):.0f} s; peak {max(run.peak_mb for run in runs):.0f} MB",
+            f"at most {max(run.seconds for run in runs):.0f} s, {max(run.peak_mb for run in runs):.0f} MB",
         )
 
 

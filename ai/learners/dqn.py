@@ -27,7 +27,7 @@ class DqnSettings(GradientSettings):
     """Steps of each environment in an iteration."""
     batch: int = Field(1024, ge=1, le=1_000_000)
     """Samples in a gradient step."""
-    replay_ratio: float = Field(2.0, gt=0, le=1000)
+    replay_ratio: float = Field(1.5, gt=0, le=1000)
     """Samples learned from for each step played."""
     target_every: int = Field(64, ge=1)
     """Gradient steps between copies to the target network."""
@@ -86,7 +86,12 @@ class Dqn(GradientLearner):
     """Deep Q-learning with Double targets and a replay buffer."""
 
     Settings = DqnSettings
-    game_defaults = GradientLearner.game_defaults | {"steps": 15_000_000, "eval.every": 50}
+    game_defaults = GradientLearner.game_defaults | {
+        "steps": 11_000_000,
+        "hidden": (128, 64),
+        "termination_cost": 25,
+        "eval.every": 100,
+    }
     gym_defaults = GradientLearner.gym_defaults | {
         "steps": 150_000,
         "envs": 8,

@@ -9,7 +9,7 @@ from ai.learners.base import Positive, Share
 from ai.learners.evolution import MAX_POP, Strategy, VectorSettings
 from ai.learners.fitness import centred_ranks
 from ai.learners.layout import Layout
-from ai.learners.network import Adam
+from ai.learners.optimisers import Adam, clip
 from ai.policies.base import Policy
 
 
@@ -51,5 +51,6 @@ class Es(Strategy):
         ascent = (plus - minus) @ self._noise / (self.settings.pop * self.settings.sigma)
         rate = self.settings.lr * (1 - 0.9 * self.progress)
         self.mean *= 1 - rate * self.settings.weight_decay
-        norm = self.adam.descend(self.mean, -ascent, rate)
+        norm = clip(ascent)
+        self.adam.descend(self.mean, -ascent, rate)
         return {"gradient_norm": norm, "weight_size": float(self.mean.std()), "lr": rate}

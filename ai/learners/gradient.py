@@ -18,9 +18,10 @@ from ai.learners.base import (
     same_shape,
 )
 from ai.learners.layout import mirror_images
-from ai.learners.network import Adam, Mlp, Moments
+from ai.learners.network import Mlp, Moments
+from ai.learners.optimisers import Adam, Muon, clip
 from ai.policies.base import Policy
-from ai.policies.network import Network
+from ai.policies.network import Network, split_layers
 
 _COST_IN_FULL = 0.3  # of the budget; a beginner who pays the whole termination cost learns to stand still
 _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
@@ -35,6 +36,8 @@ class GradientSettings(Settings):
     """Environments and batches are split into this many parts, which can run on separate cores."""
     lr: Positive = 0.002
     """Adam's starting rate, annealed to 0."""
+    muon_lr: Share = 0.0
+    """If above 0, Muon takes the hidden layers over from Adam, at this starting rate."""
     gamma: Share = 0.93
     """Discount for each step."""
     max_grad_norm: Positive = 0.5
@@ -66,7 +69,8 @@ class GradientLearner(Learner):
             self.images, signs = mirror_images(own, self.net.sizes, arena.mirror._replace(actions=outputs))
             self.signs = signs.astype(np.float32)
             self.net.parameters = self.symmetrised(self.net.parameters) * np.float32(2**0.5)
-        self.adam = Adam(len(self.net.parameters), settings.max_grad_norm)
+        self.muons = [Muon(layer.shape) for layer in self.net.layers()[:-1] if settings.muon_lr]
+        self.adam = Adam(self.net.layers()[-1].size if self.muons else len(self.net.parameters))
         self.moments = Moments(arena.inputs)
         self.adapts_scaling = settings.scale_inputs
 
@@ -89,7 +93,17 @@ class GradientLearner(Learner):
         total = gradients[0]
         for gradient in gradients[1:]:
             total += gradient
-        return self.adam.descend(self.net.parameters, self.symmetrised(total), self.rate(progress))
+        total = self.symmetrised(total)
+        norm, adams = clip(total, self.settings.max_grad_norm), slice(-len(self.adam.first), None)
+        self.adam.descend(self.net.parameters[adams], total[adams], self.rate(progress))
+        if self.muons:
+            rate = self.settings.muon_lr * (1 - progress)
+            layers = list(
+                zip(self.muons, self.net.layers(), split_layers(total, self.net.sizes), strict=False)
+            )
+            self.arena.together(lambda own: own[0].descend(*own[1:], rate), layers)
+            self.net.parameters[:] = self.symmetrised(self.net.parameters)  # against rounding
+        return norm
 
     def symmetrised(self, weights: np.ndarray) -> np.ndarray:
         """The mean of some weights, or their gradient, and the mirror image."""

@@ -1,10 +1,9 @@
-"""The one trainable network, with its gradient written out, and what training it needs."""
+"""The one trainable network, with its gradient written out, and running moments to scale by."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ai.errors import Diverged
 from ai.learners.base import check_parameters
 from ai.policies.network import parameter_count, split_layers
 
@@ -54,34 +53,6 @@ class Mlp:
                 delta = delta @ layers[index][:-1].T
                 delta *= seen[index] > 0
         return gradient
-
-
-class Adam:
-    def __init__(self, size: int, max_norm: float = np.inf) -> None:
-        self.max_norm = max_norm
-        self.first, self.second = np.zeros(size, np.float32), np.zeros(size, np.float32)
-        self.steps = 0
-
-    def descend(self, parameters: np.ndarray, gradient: np.ndarray, rate: float) -> float:
-        """Clip the gradient, which is used up, and step in place. Return its norm before clipping."""
-        norm = float(gradient @ gradient) ** 0.5
-        if not np.isfinite(norm):
-            raise Diverged("the learner diverged: its gradient is not finite; lower lr or the rewards")
-        if norm > self.max_norm:
-            gradient *= self.max_norm / norm
-        self.steps += 1
-        gradient += 1e-15  # keeps the moments of dead units clear of subnormal numbers, which are slow
-        self.first *= 0.9  # the moments are kept without their factors 0.1 and 0.001
-        self.first += gradient
-        self.second *= 0.999
-        self.second += np.square(gradient, out=gradient)
-        spread = (0.001 / (1 - 0.999**self.steps)) ** 0.5
-        step = np.sqrt(self.second, out=gradient)
-        step += 1e-8 / spread
-        np.divide(self.first, step, out=step)
-        step *= rate * 0.1 / (1 - 0.9**self.steps) / spread
-        parameters -= step
-        return norm
 
 
 class Moments:

@@ -10,7 +10,7 @@ from ai.learners.base import Positive
 class PpoSettings(ActorCriticSettings):
     epochs: int = Field(1, ge=1, le=1000)
     """Passes over each rollout."""
-    batch: int = Field(1024, ge=1)
+    batch: int = Field(2048, ge=1)
     """Samples in a gradient step."""
     clip: Positive = 0.2
     """An action's chance gains nothing from changing by more than this share."""
@@ -20,7 +20,16 @@ class Ppo(ActorCritic):
     """Proximal policy optimisation: several clipped policy-gradient passes over each rollout."""
 
     Settings = PpoSettings
-    game_defaults = ActorCritic.game_defaults | {"steps": 36_000_000, "hidden": (128, 64), "eval.every": 150}
+    game_defaults = ActorCritic.game_defaults | {
+        "steps": 24_000_000,
+        "hidden": (128, 96, 64),
+        "muon_lr": 0.02,
+        "gamma": 0.96,
+        "termination_cost": 60,
+        "value_weight": 40,
+        "entropy": 0.05,
+        "eval.every": 200,
+    }
     gym_defaults = ActorCritic.gym_defaults | {
         "steps": 400_000,
         "rollout": 128,

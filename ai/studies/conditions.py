@@ -220,4 +220,6 @@ def run_one(config: Config, condition: str, seed: int) -> Row:
     played = training.gate.task.play([training.best.policy], bank("test", config.eval.test_maps))
     birth, life = last["birth_score"], last["life_score"]
     steps, seconds = training.arena.steps, round(training.seconds, 3)
-    return Row(condition, seed, float(played["score"].mean()), birth, life, steps, training.iteration, seconds)
+    return Row(
+        condition, seed, float(played["score"].mean()), birth, life, steps, training.iteration, seconds
+    )

@@ -31,10 +31,10 @@ _Q_LEARNING = {
 }
 _ACTOR_CRITIC = {
     "lr": _log(3e-4, 1e-2),
-    "gamma": [0.9, 0.93, 0.97, 0.99],
+    "gamma": [0.9, 0.93, 0.96, 0.99],
     "gae_lambda": {"low": 0.1, "high": 0.95},
     "entropy": _log(5e-3, 0.2),
-    "value_weight": _log(0.5, 30),
+    "value_weight": _log(0.5, 60),
 }
 DEFAULT_SPACES: dict[str, dict[str, Any]] = {
     "neat": _POPULATION

@@ -9,7 +9,8 @@ from ai.learners.a2c import A2c
 from ai.learners.actor_critic import Samples, advantages, loss_gradient
 from ai.learners.base import Transition
 from ai.learners.dqn import Ddqn, Dqn, double_targets, huber_gradient
-from ai.learners.network import Adam, Mlp, Moments
+from ai.learners.network import Mlp, Moments
+from ai.learners.optimisers import Adam, Muon, clip, orthogonalised
 from ai.learners.ppo import Ppo
 from ai.learners.replay import Experience, Replay
 
@@ -97,13 +98,32 @@ def test_adam_follows_the_textbook():
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
-def test_adam_clips_and_keeps_nan_from_the_weights():
-    adam, weights = Adam(2, max_norm=10), np.zeros(2, np.float32)
-    assert adam.descend(weights, np.float32([30, 40]), 0.1) == 50
-    np.testing.assert_allclose(adam.first, [6, 8])
+def test_clipping_keeps_the_direction_and_refuses_nan():
+    gradient = np.float32([30, 40])
+    assert clip(gradient, 10) == 50
+    np.testing.assert_allclose(gradient, [6, 8])
     with pytest.raises(Diverged):
-        adam.descend(weights, np.float32([np.nan, 1]), 0.1)
-    assert np.isfinite(weights).all()
+        clip(np.float32([np.nan, 1]))
+
+
+@pytest.mark.parametrize("shape", [(12, 5), (5, 12)])
+def test_orthogonalising_keeps_singular_vectors_and_evens_their_values(shape):
+    left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
+    matrix = (left * [100, 30, 10, 3, 1] @ right).astype(np.float32)
+    values = left.T @ orthogonalised(matrix) @ right.T
+    np.testing.assert_allclose(values, np.diag(values.diagonal()), atol=1e-3)
+    np.testing.assert_allclose(values.diagonal(), 1, atol=0.35)
+
+
+def test_muon_finds_the_minimum_of_a_badly_scaled_bowl():
+    goal, layer, muon = (
+        np.random.default_rng(0).normal(size=(6, 4)),
+        np.zeros((6, 4), np.float32),
+        Muon((6, 4)),
+    )
+    for rate in np.linspace(0.2, 0, 300):
+        muon.descend(layer, np.float32((layer - goal) * [100, 30, 10, 3]), float(rate))
+    np.testing.assert_allclose(layer, goal, atol=0.05)
 
 
 def test_moments_equal_those_of_all_batches():
