@@ -16,9 +16,9 @@ from ai.policies.base import Policy
 class EsSettings(VectorSettings):
     pop: int = Field(64, ge=2, le=MAX_POP, multiple_of=2)
     """Candidates in a generation; even, as they come in mirrored pairs."""
-    sigma: Positive = 0.7
+    sigma: Positive = 0.45
     """Size of the perturbations."""
-    lr: Positive = 0.05
+    lr: Positive = 0.12
     """Adam's starting rate, annealed to a tenth."""
     weight_decay: Share = 0.1
     """Each step shrinks the weights by this times the rate."""
