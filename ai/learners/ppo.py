@@ -23,7 +23,8 @@ class Ppo(ActorCritic):
     game_defaults = ActorCritic.game_defaults | {
         "steps": 24_000_000,
         "hidden": (128, 96, 64),
-        "muon_lr": 0.02,
+        "muon_lr": 0.012,
+        "gae_lambda": 0.45,
         "gamma": 0.96,
         "termination_cost": 60,
         "value_weight": 40,
