@@ -265,13 +265,13 @@ def race(
     show(f"{algo} to a validated {target}: ours, {peer}", figures)
 
 
-def throughput() -> None:
-    plain = {"drills": 0, "symmetric": False, "muon_lr": 0}  # what both sides have
-    config = resolve({"algo": "ppo", "steps": 2e6, "eval.every": 10**6} | plain)
+def throughput(hidden: str) -> None:
+    plain = {"drills": 0, "symmetric": False, "muon_lr": 0, "shards": 1}  # what both sides have
+    config = resolve({"algo": "ppo", "steps": 2e6, "hidden": hidden, "eval.every": 10**6} | plain)
     (seconds, steps, _), (theirs, their_steps, _) = our_run(config), sb3_run(config, 1, np.inf)
     rates = steps / seconds / 1000, their_steps / theirs / 1000
     show(
-        "ppo, steps a second: ours, Stable-Baselines3",
+        f"ppo, hidden={hidden}, steps a second: ours, Stable-Baselines3",
         f"{rates[0]:.0f} k, {rates[1]:.0f} k: {rates[0] / rates[1]:.2f} times",
     )
 
@@ -280,7 +280,8 @@ if __name__ == "__main__":
     chosen = sys.argv[1:] or ["throughput", "ppo", "dqn", "neat"]
     with threadpool_limits(1):
         if "throughput" in chosen:
-            throughput()
+            throughput("64,64")  # the peer's default
+            throughput("128,96,64")  # ours
         for name in ("ppo", "dqn"):
             if name in chosen:
                 race(name, 500, "Stable-Baselines3", sb3_run)

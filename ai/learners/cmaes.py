@@ -18,6 +18,16 @@ from ai.policies.base import Policy
 FULL_UP_TO = 100  # weights; a full covariance needs about their square in evaluations
 
 
+def standard_normal(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+    """In float32, by Box and Muller's transform, which on whole arrays is faster than NumPy's own."""
+    pairs = rng.random((2, (rows * columns + 1) // 2), np.float32)
+    radius, angle = np.sqrt(-2 * np.log(1 - pairs[0])), 2 * np.pi * pairs[1]
+    np.cos(angle, out=pairs[0])
+    np.sin(angle, out=pairs[1])
+    pairs *= radius
+    return pairs.ravel()[: rows * columns].reshape(rows, columns)
+
+
 class CmaEsSettings(VectorSettings):
     sigma: Positive = 0.5
     """Starting step size."""
@@ -49,9 +59,8 @@ class CmaEs(Strategy):
         self.c_path = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)  # (56)
         haste = 1 if self.full else (n + 2) / 3
         self.c_one = haste * 2 / ((n + 1.3) ** 2 + mu_eff)  # (57)
-        self.c_mu = min(
-            1 - self.c_one, haste * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff)
-        )  # (58)
+        c_mu = haste * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff)  # (58)
+        self.c_mu = min(1 - self.c_one, c_mu)
         worse_sum = min(
             1 + self.c_one / self.c_mu,  # (50)
             1 + 2 * (worse.sum() ** 2 / (worse**2).sum()) / (mu_eff + 2),  # (51)
@@ -74,9 +83,11 @@ class CmaEs(Strategy):
         return self.mean
 
     def ask(self) -> np.ndarray:
-        self._normal = self.rng.standard_normal((self.settings.pop, len(self.mean)))
-        self._steps = self._normal @ self.factor.T if self.full else self._normal * self.factor
-        return self._steps * self.sigma + self.mean
+        self._normal = normal = standard_normal(self.rng, self.settings.pop, len(self.mean))
+        self._steps = normal @ self.factor.T if self.full else normal * self.factor.astype(np.float32)
+        points = np.multiply(self._steps, self.sigma, dtype=np.float64)
+        points += self.mean
+        return points
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
         if np.ptp(fitness) > 0:  # otherwise there is nothing to learn, and the step size would only shrink
@@ -85,7 +96,8 @@ class CmaEs(Strategy):
         return {"sigma": self.sigma, "axis_ratio": scales.max() / scales.min()}
 
     def _update(self, weights: np.ndarray) -> None:
-        n, better = len(self.mean), np.maximum(weights, 0)
+        n, weights = len(self.mean), weights.astype(self._steps.dtype)
+        better = np.maximum(weights, 0)
         better /= better.sum() or 1.0
         step = better @ self._steps  # (41)
         self.mean = self.mean + self.sigma * step  # (42)
@@ -104,7 +116,7 @@ class CmaEs(Strategy):
             if len(self.pending) >= self.patience:
                 self._refactor()
         else:
-            spread = np.einsum("i,ij,ij->j", weights, self._steps, self._steps)
+            spread = weights @ np.square(self._steps)
             self.covariance = decay * self.covariance + self.c_one * self.path**2 + self.c_mu * spread
             self.factor = np.sqrt(self.covariance)
 
@@ -116,9 +128,7 @@ class CmaEs(Strategy):
         kept = np.cumprod([1.0, *decays[::-1]])[::-1]  # of each update, after the later decays
         rows, scale = np.vstack(steps), (np.array(rates) * kept[1:, None]).ravel()
         self.covariance = kept[0] * self.covariance + (rows.T * scale) @ rows
-        self.covariance.flat[:: len(self.mean) + 1] *= (
-            1 + 1e-14
-        )  # against rounding, once it is ill-conditioned
+        self.covariance.flat[:: len(self.mean) + 1] *= 1 + 1e-14  # against rounding, if ill-conditioned
         self.pending = []
         try:
             self.factor = np.linalg.cholesky(self.covariance)

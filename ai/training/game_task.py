@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -115,7 +114,7 @@ class GameBatch(Batch):
         self.players = np.zeros(count, PLAYER)
         self._lanes = lane_ring(rows_in_reach(task.rules), count)
         self.drills: Drills | None = None
-        self._bind()
+        self._arguments = self._bound()
         rollouts.start_games(*self._arguments, np.arange(count), self.next_maps(count), self.observations)
         self._advance(np.zeros(0, np.int64))  # compiles, before any clock runs
 
@@ -159,7 +158,7 @@ class GameBatch(Batch):
         rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
 
     def resumed(self) -> None:
-        self._bind()
+        self._arguments = self._bound()
         rollouts.rebuild_maps(self._arguments[0], self.players, self._lanes, np.zeros(1, PLAYER))
 
     def _advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -167,10 +166,6 @@ class GameBatch(Batch):
         rollouts.step_games(*self._arguments, actions, self.playing, rewards, ends, self.observations)
         return rewards, ends
 
-    def _bind(self) -> None:
-        self._arguments = (  # what every kernel for a batch takes first
-            *self.task.perception,
-            self.players,
-            self._lanes,
-            np.empty(observation.SIZE, np.float32),
-        )
+    def _bound(self) -> tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """What every kernel for a batch takes first."""
+        return *self.task.perception, self.players, self._lanes, np.empty(observation.SIZE, np.float32)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from problems import ellipsoid, evaluations, our_cmaes, our_generation, sphere
+from scipy.stats import kstest
 
 from ai.learners import fitness
-from ai.learners.cmaes import CmaEs
+from ai.learners.cmaes import CmaEs, standard_normal
 from ai.learners.es import Es
 from ai.learners.ga import Ga
 from ai.learners.layout import Layout
@@ -159,3 +160,10 @@ def test_a_symmetric_layout_mirrors_its_values(hidden):
     np.testing.assert_allclose(images, network.values(inputs)[:, mirror.actions], atol=1e-3)
     np.testing.assert_allclose(layout.vector(network), vector, atol=1e-6)
     assert layout.size < 0.7 * len(network.parameters)
+
+
+def test_cmaes_draws_independent_standard_normals():
+    drawn = standard_normal(np.random.default_rng(0), 3, 20_001)
+    assert kstest(drawn.ravel(), "norm").pvalue > 0.01
+    halves = drawn.ravel()[:30_001], drawn.ravel()[30_002:]  # the cosines and sines of the same pairs
+    assert abs(np.corrcoef(np.square(halves))[0, 1]) < 0.02
