@@ -18,13 +18,15 @@ class A2c(ActorCritic):
 
     Settings = A2cSettings
     game_defaults = ActorCritic.game_defaults | {
-        "steps": 30_000_000,
+        "steps": 22_000_000,
+        "hidden": (96, 64),
+        "muon_lr": 0.01,
+        "drills": 0.4,
         "envs": 512,
         "gae_lambda": 0.6,
-        "value_weight": 2,
         "eval.every": 40,
     }
-    gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8}
+    gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8, "lr": 0.001}
 
     def iterate(self, progress: float) -> dict[str, float]:
         rounds = [self.round(progress) for _ in range(_ROUNDS)]

@@ -107,7 +107,7 @@ class Actor:
         self.chances, self.rewards, self.values, self.next_values = np.empty((4, *shape), np.float32)
         self.samples: Samples
 
-    def collect(self, learner: GradientLearner, progress: float) -> None:
+    def collect(self, learner: GradientLearner) -> None:
         def outputs(observations: np.ndarray) -> np.ndarray:
             return learner.net.forward(learner.scaled(observations))[0]
 
@@ -120,7 +120,7 @@ class Actor:
             sums = odds.cumsum(axis=0)
             actions = self.actions[step] = (sums[:-1] <= draw * sums[-1]).sum(axis=0)
             self.chances[step], self.values[step] = odds[actions, everyone] / sums[-1], output[-1]
-            self.rewards[step], terminated, truncated, last = learner.step(self.envs, actions, progress)
+            self.rewards[step], terminated, truncated, last = self.envs.step(actions)
             self.ended[step] = terminated | truncated
             if len(last):
                 cut_short.append((step, truncated, outputs(last)[-1]))
@@ -143,6 +143,7 @@ class ActorCritic(GradientLearner):
         "gae_lambda": 0.95,
         "entropy": 0.01,
         "value_weight": 0.5,
+        "normalise_advantages": False,  # before a first success, it would turn noise into full-sized steps
     }
 
     def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
@@ -160,7 +161,7 @@ class ActorCritic(GradientLearner):
 
     def round(self, progress: float) -> dict[str, float]:
         """One rollout, and the updates from it."""
-        self.arena.together(lambda actor: actor.collect(self, progress), self.actors)
+        self.arena.together(lambda actor: actor.collect(self), self.actors)
         explained = self._prepare_samples()
         figures = dict(zip((*LOSS_FIGURES, "gradient_norm"), self.learn(progress), strict=True))
         self.note_observations([actor.raw.reshape(-1, self.arena.inputs) for actor in self.actors], progress)

@@ -89,7 +89,7 @@ class Dqn(GradientLearner):
     game_defaults = GradientLearner.game_defaults | {
         "steps": 11_000_000,
         "hidden": (128, 64),
-        "termination_cost": 25,
+        "termination_cost": 8,
         "eval.every": 100,
     }
     gym_defaults = GradientLearner.gym_defaults | {
@@ -160,7 +160,7 @@ class Dqn(GradientLearner):
         for stray, guess in zip(strays, guesses, strict=True):
             greedy = self.net.forward(self.scaled(envs.observations))[0][:actions].argmax(axis=0)
             chosen = np.where(stray, guess, greedy)
-            explorer.replay.add(chosen, self.step(envs, chosen, progress), envs.observations)
+            explorer.replay.add(chosen, envs.step(chosen), envs.observations)
 
     def _gradient(
         self, update: int, drawn: tuple[Explorer, tuple[np.ndarray, np.ndarray]]

@@ -23,7 +23,7 @@ from ai.learners.optimisers import Adam, Muon, clip
 from ai.policies.base import Policy
 from ai.policies.network import Network, split_layers
 
-_COST_IN_FULL = 0.3  # of the budget; a beginner who pays the whole termination cost learns to stand still
+_MEMORY = 0.99  # for each step, of the tallies that estimate what a life earns
 _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
 
 
@@ -43,13 +43,32 @@ class GradientSettings(Settings):
     max_grad_norm: Positive = 0.5
     """Gradients are clipped to this norm."""
     termination_cost: float = Field(15.0, ge=0, le=1e6)
-    """Taken from the reward of a step that terminates an episode, to make up for a short horizon."""
+    """The most that is taken from the reward of a terminating step, to make up for a short horizon."""
     drills: float = Field(0.3, ge=0, le=0.95)
     """On the game, the share of environments that replay the moments before recent deaths."""
     symmetric: bool = True
     """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
     scale_inputs: bool = False
-    """Standardise observations by their running mean and deviation; the model carries the scaling."""
+    """Bring large observations down to about 1, by running moments; the model carries the scaling."""
+
+
+class Staked(Environments):
+    """Charges for a termination no more than a life earns, or a beginner would learn to stand still."""
+
+    def __init__(self, envs: Environments, most: float) -> None:
+        self.envs, self.most = envs, most
+        self.earned = self.terminations = 0.0
+
+    @property
+    def observations(self) -> np.ndarray:  # type: ignore[override]
+        return self.envs.observations
+
+    def step(self, actions: np.ndarray) -> Transition:
+        step = self.envs.step(actions)
+        self.earned = _MEMORY * self.earned + float(step.rewards.sum())
+        self.terminations = _MEMORY * self.terminations + np.count_nonzero(step.terminated)
+        cost = min(max(self.earned, 0) / max(self.terminations, 1), self.most)
+        return step._replace(rewards=step.rewards - cost * step.terminated)
 
 
 class GradientLearner(Learner):
@@ -72,6 +91,7 @@ class GradientLearner(Learner):
         self.muons = [Muon(layer.shape) for layer in self.net.layers()[:-1] if settings.muon_lr]
         self.adam = Adam(self.net.layers()[-1].size if self.muons else len(self.net.parameters))
         self.moments = Moments(arena.inputs)
+        self.shift, self.scale = np.zeros(arena.inputs, np.float32), np.ones(arena.inputs, np.float32)
         self.adapts_scaling = settings.scale_inputs
 
     def shard_sizes(self) -> list[int]:
@@ -80,13 +100,17 @@ class GradientLearner(Learner):
         return [len(part) for part in np.array_split(range(self.settings.envs), shards)]
 
     def scaled(self, observations: np.ndarray) -> np.ndarray:
-        if not self.moments.count:
-            return observations
-        return ((observations - self.moments.mean) / self.moments.deviation).astype(np.float32)
+        return (observations - self.shift) / self.scale if self.moments.count else observations
 
     def note_observations(self, observations: Sequence[np.ndarray], progress: float) -> None:
         if self.adapts_scaling and progress < _SCALING_ENDS:
             self.moments.update(np.concatenate(observations))
+            # Small inputs stay as they are: magnifying what a beginner sees swamps what comes later.
+            mean, self.scale = (
+                self.moments.mean.astype(np.float32),
+                self.moments.deviation.clip(1).astype(np.float32),
+            )
+            self.shift = mean - mean.clip(-self.scale, self.scale)
 
     def descend(self, gradients: Sequence[np.ndarray], progress: float) -> float:
         """Take one step along the sum of the shards' gradients, and return its norm."""
@@ -112,11 +136,7 @@ class GradientLearner(Learner):
     def environments(self, count: int) -> Environments:
         envs = self.arena.environments(count)
         envs.drill(self.settings.drills)
-        return envs
-
-    def step(self, envs: Environments, actions: np.ndarray, progress: float) -> Transition:
-        step, cost = envs.step(actions), self.settings.termination_cost * min(progress / _COST_IN_FULL, 1)
-        return step._replace(rewards=step.rewards - cost * step.terminated)
+        return Staked(envs, self.settings.termination_cost) if self.settings.termination_cost else envs
 
     def rate(self, progress: float) -> float:
         return self.settings.lr * (1 - progress)
@@ -127,8 +147,8 @@ class GradientLearner(Learner):
 
     def candidates(self) -> list[Policy]:
         layers = [layer.astype(np.float64) for layer in self.net.layers()]
-        layers[0][:-1] /= self.moments.deviation[:, None]  # the scaling is folded into the first layer
-        layers[0][-1] -= self.moments.mean @ layers[0][:-1]
+        layers[0][:-1] /= self.scale[:, None]  # the scaling is folded into the first layer
+        layers[0][-1] -= self.shift @ layers[0][:-1]
         return [Network.from_layers([*layers[:-1], self.action_head(layers[-1])])]
 
     def start_from(self, policy: Policy) -> None:

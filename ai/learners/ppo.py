@@ -21,14 +21,15 @@ class Ppo(ActorCritic):
 
     Settings = PpoSettings
     game_defaults = ActorCritic.game_defaults | {
-        "steps": 24_000_000,
+        "steps": 23_000_000,
         "hidden": (128, 96, 64),
         "muon_lr": 0.012,
         "gae_lambda": 0.45,
         "gamma": 0.96,
-        "termination_cost": 60,
-        "value_weight": 40,
-        "entropy": 0.05,
+        "termination_cost": 20,
+        "value_weight": 20,
+        "entropy": 0.07,
+        "drills": 0.4,
         "eval.every": 200,
     }
     gym_defaults = ActorCritic.gym_defaults | {

@@ -9,10 +9,9 @@ import numpy as np
 from crossy import End
 from crossy.state import PLAYER
 
-RUN_UP = (2, 12)  # fewest and most steps from a drill's start to the death
+RUN_UP = (2, 16)  # fewest and most steps from a drill's start to the death
 LENGTH = 24  # steps, after which a drill is truncated
-REMEMBERED = 2048  # deaths
-AGAIN = 0.5  # chance that a death in a drill is remembered too; hopeless starts must die out
+REMEMBERED = 4096  # deaths
 _RAW = np.dtype((np.void, PLAYER.itemsize))  # NumPy would copy records field by field
 
 
@@ -33,7 +32,8 @@ class Drills:
 
     def after_endings(self, games: np.ndarray, ends: np.ndarray) -> None:
         """Note that these games ended, and how."""
-        dead = games[(ends < End.IDLE.value) & ((games < self.first) | (self.rng.random(len(games)) < AGAIN))]
+        # Deaths in drills do not count: hopeless starts end soonest, and would crowd out the rest.
+        dead = games[(ends < End.IDLE.value) & (games < self.first)]
         if len(dead):
             back = np.minimum(
                 self.rng.integers(RUN_UP[0], RUN_UP[1] + 1, len(dead)), self.steps - self.started[dead]
