@@ -153,13 +153,10 @@ def _rows_in_order(inputs: int) -> np.ndarray:
     return rows
 
 
-def _graph(build: _Builder, graph: Graph, inputs: str) -> str:
-    direct, rest = graph.parts()
-    return build.apply("Add", _network(build, direct, inputs), _links(build, rest, inputs))
-
-
-def _links(build: _Builder, graph: Graph, inputs: str) -> str:
-    """Hidden nodes of one depth are computed together, and appended to a tensor of all known nodes."""
+def _graph(build: _Builder, whole: Graph, inputs: str) -> str:
+    """Nodes of one depth are computed together, and appended to a tensor of all known nodes."""
+    matrix, graph = whole.parts()
+    direct = _network(build, matrix, inputs)
     bias, first_output = graph.inputs, graph.nodes - graph.actions
     starts = np.searchsorted(graph.targets, np.arange(graph.nodes + 1))  # of each node's links
     depths = np.zeros(graph.nodes, np.int64)
@@ -180,7 +177,8 @@ def _links(build: _Builder, graph: Graph, inputs: str) -> str:
                 graph.weights[links],
             )
         totals = build.sum_in_order(known, sources, weights)
+        values = build.apply("Add", build.columns(direct, np.maximum(nodes - first_output, 0)), totals)
         if (hidden := nodes < first_output).any():
-            totals = build.apply("Where", hidden, build.activate(totals, graph.activation), totals)
-        known = build.apply("Concat", known, totals, axis=1)
+            values = build.apply("Where", hidden, build.activate(totals, graph.activation), values)
+        known = build.apply("Concat", known, values, axis=1)
     return build.columns(known, places[first_output:])

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from toys import ToyArena, make
+from toys import OneState, ToyArena, make
 
 from ai.errors import Diverged
 from ai.learners.a2c import A2c
 from ai.learners.actor_critic import Samples, advantages, loss_gradient
 from ai.learners.base import Transition
 from ai.learners.dqn import Ddqn, Dqn, double_targets, huber_gradient
+from ai.learners.gradient import Staked
 from ai.learners.network import Mlp, Moments
 from ai.learners.optimisers import Adam, Muon, clip, orthogonalised
 from ai.learners.ppo import Ppo
@@ -224,3 +225,12 @@ def test_priorities_decide_draws_and_weights_undo_them():
     slots, weights = replay.draw(np.random.default_rng(0), 400, 1.0)
     assert np.bincount(slots).tolist() == [100, 300]
     assert np.bincount(slots, weights) == pytest.approx([200, 200])
+
+
+def test_a_termination_costs_what_a_life_earns_up_to_the_limit():
+    def last_reward(most):
+        envs = Staked(OneState(4, truncates=False), most)
+        return [envs.step(np.zeros(4)).rewards[0] for _ in range(500)][-1]
+
+    assert last_reward(most=2) == 1 - 2
+    assert last_reward(most=50) == pytest.approx(1 - 5, abs=0.2)
