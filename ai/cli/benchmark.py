@@ -38,13 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_budgets(parser)
     options.add_workers(parser)
     options.add_logdir(parser)
-    parser.add_argument(
-        "--resume",
-        nargs="?",
-        const="latest",
-        metavar="FOLDER",
-        help="go on with a benchmark (default: the newest)",
-    )
+    options.add_resume(parser, "a benchmark")
     parser.add_argument("--no-report", action="store_true", help="write no report.html at the end")
     options.add_json(parser)
 

@@ -35,6 +35,16 @@ def add_logdir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--logdir", default="runs", metavar="DIR", help="where runs are kept (default: runs)")
 
 
+def add_resume(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="latest",
+        metavar="FOLDER",
+        help=f"go on with {what} (default: the newest)",
+    )
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 

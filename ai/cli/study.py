@@ -20,13 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_set(parser, "pop=128 or lr=0.01, for all five conditions")
     options.add_workers(parser)
     options.add_logdir(parser)
-    parser.add_argument(
-        "--resume",
-        nargs="?",
-        const="latest",
-        metavar="FOLDER",
-        help="go on with a study (default: the newest)",
-    )
+    options.add_resume(parser, "a study")
     options.add_json(parser)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ai.errors import Diverged
 
-_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # of x, x^3 and x^5 (Jordan et al. 2024)
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # of x, x^3 and x^5 (as in Keller Jordan's Muon)
 _ROUNDS = 5
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.05
 

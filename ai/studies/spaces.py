@@ -31,6 +31,7 @@ _Q_LEARNING = {
 }
 _ACTOR_CRITIC = {
     "lr": _log(3e-4, 1e-2),
+    "muon_lr": [0, 0.006, 0.012, 0.024],
     "gamma": [0.9, 0.93, 0.96, 0.99],
     "gae_lambda": {"low": 0.1, "high": 0.95},
     "entropy": _log(5e-3, 0.2),
