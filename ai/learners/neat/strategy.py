@@ -52,10 +52,10 @@ class NeatSettings(EvolutionSettings):
     """The share of a species that breeds."""
     species: int = Field(8, ge=1, le=1000)
     """The count of species that the threshold adapts toward."""
-    threshold: Positive = 0.5
+    threshold: Positive = 6.0
     """Starting distance within which genomes are of one species."""
-    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 3.0), min_length=3, max_length=3)
-    """Of excess genes, disjoint genes and the mean weight difference."""
+    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 20.0), min_length=3, max_length=3)
+    """Of excess genes, disjoint genes and the mean weight difference; large beside the threshold's steps."""
     stagnation: int = Field(15, ge=1)
     """Generations without a new best after which a species goes; the best two always stay."""
 
@@ -64,7 +64,7 @@ class Neat(Strategy):
     """NEAT: evolves a network's nodes and links along with its weights, in species."""
 
     Settings = NeatSettings
-    game_defaults = {"steps": 500_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
+    game_defaults = {"steps": 400_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
     gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
