@@ -39,7 +39,7 @@ class Environments(ABC):
     def step(self, actions: np.ndarray) -> Transition:
         """Play one action, counted from 0, in each environment."""
 
-    def drill(self, share: float) -> None:  # noqa: B027
+    def drill(self, share: float, again: float = 0.0) -> None:  # noqa: B027
         """Let this share replay the moments before recent deaths, if the task can. Call it in `__init__`."""
 
 

@@ -90,6 +90,7 @@ class Dqn(GradientLearner):
         "steps": 11_000_000,
         "hidden": (128, 64),
         "termination_cost": 8,
+        "drill_again": 0.5,
         "eval.every": 100,
     }
     gym_defaults = GradientLearner.gym_defaults | {

@@ -46,6 +46,8 @@ class GradientSettings(Settings):
     """The most that is taken from the reward of a terminating step, to make up for a short horizon."""
     drills: float = Field(0.3, ge=0, le=0.95)
     """On the game, the share of environments that replay the moments before recent deaths."""
+    drill_again: Share = 0.0
+    """Chance that a death in a drill is drilled too, which moves the drills into the traps themselves."""
     symmetric: bool = True
     """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
     scale_inputs: bool = False
@@ -135,7 +137,7 @@ class GradientLearner(Learner):
 
     def environments(self, count: int) -> Environments:
         envs = self.arena.environments(count)
-        envs.drill(self.settings.drills)
+        envs.drill(self.settings.drills, self.settings.drill_again)
         return Staked(envs, self.settings.termination_cost) if self.settings.termination_cost else envs
 
     def rate(self, progress: float) -> float:

@@ -16,10 +16,14 @@ _RAW = np.dtype((np.void, PLAYER.itemsize))  # NumPy would copy records field by
 
 
 class Drills:
-    """Remembers the moments before the deaths in a batch. Its last `count` games drill them."""
+    """Remembers the moments before the deaths in a batch. Its last `count` games drill them.
 
-    def __init__(self, games: int, count: int, step_limit: int, seed: int) -> None:
-        self.first, self.step_limit = games - count, step_limit
+    A death in a drill is remembered with the chance `again`. Hopeless starts end soonest, so they then
+    come to fill the memory.
+    """
+
+    def __init__(self, games: int, count: int, again: float, step_limit: int, seed: int) -> None:
+        self.first, self.again, self.step_limit = games - count, again, step_limit
         self.rng = np.random.default_rng(seed)
         self.recent = np.zeros((RUN_UP[1], games), _RAW)  # a ring of every game's last moments
         self.started = np.zeros(games, np.int64)  # the step at which each game last started
@@ -32,8 +36,10 @@ class Drills:
 
     def after_endings(self, games: np.ndarray, ends: np.ndarray) -> None:
         """Note that these games ended, and how."""
-        # Deaths in drills do not count: hopeless starts end soonest, and would crowd out the rest.
-        dead = games[(ends < End.IDLE.value) & (games < self.first)]
+        counts = games < self.first
+        if self.again:
+            counts |= self.rng.random(len(games)) < self.again
+        dead = games[(ends < End.IDLE.value) & counts]
         if len(dead):
             back = np.minimum(
                 self.rng.integers(RUN_UP[0], RUN_UP[1] + 1, len(dead)), self.steps - self.started[dead]

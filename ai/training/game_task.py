@@ -137,9 +137,9 @@ class GameBatch(Batch):
             self._start_again(ended, ends[ended])
         return Transition(rewards, (ends > 0) ^ truncated, truncated, last)
 
-    def drill(self, share: float) -> None:
+    def drill(self, share: float, again: float = 0.0) -> None:
         if count := int(share * len(self.players)):
-            self.drills = Drills(len(self.players), count, self.task.step_limit, seed=self.maps[0])
+            self.drills = Drills(len(self.players), count, again, self.task.step_limit, seed=self.maps[0])
             nobody = np.zeros(0, np.int64)  # compiles, before any clock runs
             rollouts.place_games(*self._arguments, nobody, self.players[:0], self.observations)
 

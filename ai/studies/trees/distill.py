@@ -27,9 +27,9 @@ from ai.training.task import Task
 from crossy import ENV_ID, FEATURES, InputError
 from crossy.rules import ACTION_NAMES
 
-LEAVES, ROUNDS = 600, 20
+LEAVES, ROUNDS = 600, 24
 MAX_INPUTS, MAX_ACTIONS = 2000, 256
-_SAMPLES = {True: 64_000, False: 8_000}  # a round, by whether it is the game; other steps cost far more
+_SAMPLES = {True: 56_000, False: 8_000}  # a round, by whether it is the game; other steps cost far more
 _VALIDATION_MAPS = {True: 500, False: 40}
 
 

@@ -26,11 +26,11 @@ CCP_ALPHA = 1e-4
 _FRESH_ROUNDS, _FRESH_SAMPLES = 4, 12_000  # rounds that fit a new tree, and the most that each adds
 _FULL_SIZE_ROUND = 9  # a tree that grows slowly settles its top splits while they can still move
 _INPUTS = 80  # that are kept, by their importance in the last but one new tree
-_GAMES, _EVERY = 512, 12  # on the game, where steps are cheap and neighbouring ones are alike
+_GAMES, _EVERY = 512, 40  # on the game, where steps are cheap and neighbouring ones are alike
 _ENVIRONMENTS = 16  # elsewhere
 # Regrets are in units of the mean gap between the teacher's best and worst action.
 _FATAL = 2.0  # added for an avoidable death; much more would freeze the splits where they are
-_BEFORE_ENDING = 3.0  # the factor for the last steps of an episode that terminated
+_BEFORE_ENDING = 8.0  # the factor for the last steps of an episode that terminated
 
 
 class Student:
