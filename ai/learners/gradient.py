@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from ai.errors import Diverged
 from ai.learners.base import (
     Arena,
     Environments,
@@ -24,6 +25,7 @@ from ai.policies.base import Policy
 from ai.policies.network import Network, split_layers
 
 _MEMORY = 0.99  # for each step, of the tallies that estimate what a life earns
+_LARGEST_WEIGHT = 1e15  # behind dead units, weights can blow up while the gradient stays finite
 _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
 
 
@@ -148,6 +150,8 @@ class GradientLearner(Learner):
         return last[:, : self.arena.actions]
 
     def candidates(self) -> list[Policy]:
+        if abs(self.net.parameters).max() > _LARGEST_WEIGHT:
+            raise Diverged("the learner diverged: its weights have blown up; lower lr")
         layers = [layer.astype(np.float64) for layer in self.net.layers()]
         layers[0][:-1] /= self.scale[:, None]  # the scaling is folded into the first layer
         layers[0][-1] -= self.shift @ layers[0][:-1]
