@@ -165,7 +165,7 @@ aggregation_default = sum
 aggregation_options = sum
 aggregation_mutate_rate = 0
 compatibility_disjoint_coefficient = 1
-compatibility_weight_coefficient = {distance_weights[2]}
+compatibility_weight_coefficient = 0.5
 conn_add_prob = {add_link}
 conn_delete_prob = 0
 node_add_prob = {add_node}
@@ -267,9 +267,9 @@ def race(
 
 def throughput(hidden: str) -> None:
     plain = {"drills": 0, "symmetric": False, "muon_lr": 0, "shards": 1}  # what both sides have
-    config = resolve({"algo": "ppo", "steps": 2e6, "hidden": hidden, "eval.every": 10**6} | plain)
-    (seconds, steps, _), (theirs, their_steps, _) = our_run(config), sb3_run(config, 1, np.inf)
-    rates = steps / seconds / 1000, their_steps / theirs / 1000
+    config = resolve({"algo": "ppo", "steps": 1e6, "hidden": hidden, "eval.every": 10**6} | plain)
+    turns = [(our_run(config), sb3_run(config, 1, np.inf)) for _ in range(3)]
+    rates = [max(steps / seconds / 1000 for seconds, steps, _ in side) for side in zip(*turns, strict=True)]
     show(
         f"ppo, hidden={hidden}, steps a second: ours, Stable-Baselines3",
         f"{rates[0]:.0f} k, {rates[1]:.0f} k: {rates[0] / rates[1]:.2f} times",

@@ -83,7 +83,7 @@ def main() -> None:
         starts(train, with_first=not tiny)
         storage_share("neat", scale * 10, logdir)  # the widest rows
         storage_share("ddqn", scale * 1.5 * CheckpointSettings().seconds, logdir)  # two large checkpoints
-        two_workers(train, default_steps("neat", scale / 4))
+        two_workers(train, default_steps("neat", scale))
         for algo in ("neat", "ddqn"):
             longer_run(train, algo, default_steps(algo, scale / 80))
         for algo in ("neat", "cmaes"):
