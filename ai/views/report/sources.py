@@ -1,11 +1,13 @@
 """What a report is made from: the runs' logs and settings, and their best models' games on `dev` maps."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from loky import cpu_count
 
 from ai.policies.model import Model
 from ai.storage import registry
@@ -57,6 +59,10 @@ class Group:
         return self.model.interface.env if self.model else str(self.runs[0].settings.get("env", ENV_ID))
 
     @property
+    def players(self) -> Sequence[Model | Run]:
+        return [self.model] if self.model else self.shown
+
+    @property
     def shown(self) -> list[Run]:
         """The finished runs, as a mean over unequal budgets misleads; if none, those that have begun."""
         begun = [run for run in self.runs if run.metrics]
@@ -88,15 +94,26 @@ class Sources:
 
     def play(self, maps: int | None, env: str | None) -> None:
         """Play each run's best model. An environment that names code is played only if it is `env`."""
+
+        def played(group: Group, player: Model | Run) -> Evaluation | InputError:
+            try:
+                model = Model.read(player.folder.best_file) if isinstance(player, Run) else player
+                count = maps or (_GAME_MAPS if is_game(group.env) else _GYM_MAPS)
+                return evaluate(model, count, env=env if env == model.interface.env else None, workers=1)
+            except InputError as error:
+                return error
+
+        owners = [group for group in self.groups for _ in group.players]
+        players = [player for group in self.groups for player in group.players]
+        # The compiled game runs on threads side by side; other environments may need the main one.
+        with ThreadPoolExecutor(cpu_count()) as threads:
+            each: Any = threads.map if all(is_game(group.env) for group in self.groups) else map
+            for group, outcome in zip(owners, each(played, owners, players), strict=True):
+                if isinstance(outcome, InputError):
+                    self._note(f"{group.label} is left out of the histograms: {outcome}")
+                else:
+                    group.games.append(outcome)
         for group in self.groups:
-            count = maps or (_GAME_MAPS if is_game(group.env) else _GYM_MAPS)
-            for player in [group.model] if group.model else group.shown:
-                try:
-                    model = Model.read(player.folder.best_file) if isinstance(player, Run) else player
-                    named = env if env == model.interface.env else None
-                    group.games.append(evaluate(model, count, env=named, workers=1))
-                except InputError as error:
-                    self._note(f"{group.label} is left out of the histograms: {error}")
             if group.runs and not group.shown:
                 self._note(f"{group.label} has logged nothing yet.")
             elif len(group.shown) < len(group.runs):
