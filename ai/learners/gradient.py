@@ -110,10 +110,8 @@ class GradientLearner(Learner):
         if self.adapts_scaling and progress < _SCALING_ENDS:
             self.moments.update(np.concatenate(observations))
             # Small inputs stay as they are: magnifying what a beginner sees swamps what comes later.
-            mean, self.scale = (
-                self.moments.mean.astype(np.float32),
-                self.moments.deviation.clip(1).astype(np.float32),
-            )
+            mean = self.moments.mean.astype(np.float32)
+            self.scale = self.moments.deviation.clip(1).astype(np.float32)
             self.shift = mean - mean.clip(-self.scale, self.scale)
 
     def descend(self, gradients: Sequence[np.ndarray], progress: float) -> float:

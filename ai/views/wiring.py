@@ -26,13 +26,14 @@ class Wiring:
             raise InputError("--network draws the graphs that NEAT grows; give such a model, or leave it out")
         self._graph, self._interface, self._height = model.policy, model.interface, height
         self._first_action = self._graph.nodes - self._graph.actions
+        self._packed = Programs.pack([self._graph])
         self._places = self._lay_out()
         self._background = pygame.Surface((PANEL_WIDTH, height))
         self._draw_links()
 
     def activity(self, observation: np.ndarray) -> np.ndarray:
         """The value of each node."""
-        packed = Programs.pack([self._graph])
+        packed = self._packed
         inputs = observation[None].take(self._interface.columns, 1)
         slots = np.zeros(packed.slots, np.float32)
         out = np.empty((1, self._graph.actions), np.float32)
