@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from timing import show
 
 import ai
+from ai.learners.gradient import Staked
 from ai.policies.model import Interface
 from ai.training.banks import bank, first_training_map
 from ai.training.config import Config, resolve
@@ -54,6 +55,7 @@ def sb3_model(config: Config):
         def __init__(self) -> None:
             first = first_training_map(0)
             self.batch = task.batch(ours.envs, range(first, first + 2**25))
+            self.staked = Staked(self.batch, ours.termination_cost)
             super().__init__(ours.envs, space, gymnasium.spaces.Discrete(5))
 
         def reset(self):
@@ -63,17 +65,12 @@ def sb3_model(config: Config):
             self.actions = actions
 
         def step_wait(self):
-            rewards, terminated, truncated, last = self.batch.step(self.actions)
+            rewards, terminated, truncated, last = self.staked.step(self.actions)
             self.batch.finished.clear()
             infos = [{}] * self.num_envs
             for index, observation in zip(np.flatnonzero(truncated), last, strict=True):
                 infos[index] = {"terminal_observation": observation, "TimeLimit.truncated": True}
-            return (
-                self.batch.observations,
-                rewards - ours.termination_cost * terminated,
-                terminated | truncated,
-                infos,
-            )
+            return self.batch.observations, rewards, terminated | truncated, infos
 
         def get_attr(self, name, indices=None):
             return [None] * self.num_envs
