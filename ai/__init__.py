@@ -5,22 +5,22 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ai.analysis.export import export as export
+    from ai.analysis.trees.distill import distill as distill
+    from ai.analysis.trees.verify import verify as verify
     from ai.errors import Interrupted as Interrupted
     from ai.errors import RunError as RunError
+    from ai.experiments.benchmark import benchmark as benchmark
+    from ai.experiments.erl_study import study as study
+    from ai.experiments.tuning.search import tune as tune
     from ai.learners.base import Learner as Learner
     from ai.learners.base import Settings as Settings
-    from ai.learners.evolution import Strategy as Strategy
-    from ai.learners.evolution import VectorSettings as VectorSettings
-    from ai.policies.export import export as export
-    from ai.policies.model import Model as Model
+    from ai.learners.parts.evolution import Strategy as Strategy
+    from ai.learners.parts.evolution import VectorSettings as VectorSettings
     from ai.policies.network import Network as Network
-    from ai.storage.models import load as load
     from ai.storage.registry import runs as runs
-    from ai.studies.benchmark import benchmark as benchmark
-    from ai.studies.conditions import study as study
-    from ai.studies.trees.distill import distill as distill
-    from ai.studies.trees.verify import verify as verify
-    from ai.studies.tuning import tune as tune
+    from ai.tasks.loading import load as load
+    from ai.tasks.model import Model as Model
     from ai.training.evaluation import evaluate as evaluate
     from ai.training.trainer import train as train
     from ai.views.live import LiveWindow as LiveWindow
@@ -34,24 +34,24 @@ _HOMES = {
     "Interrupted": "ai.errors",
     "Learner": "ai.learners.base",
     "LiveWindow": "ai.views.live",
-    "Model": "ai.policies.model",
+    "Model": "ai.tasks.model",
     "Network": "ai.policies.network",
     "RunError": "ai.errors",
     "Settings": "ai.learners.base",
-    "Strategy": "ai.learners.evolution",
-    "VectorSettings": "ai.learners.evolution",
-    "benchmark": "ai.studies.benchmark",
-    "distill": "ai.studies.trees.distill",
+    "Strategy": "ai.learners.parts.evolution",
+    "VectorSettings": "ai.learners.parts.evolution",
+    "benchmark": "ai.experiments.benchmark",
+    "distill": "ai.analysis.trees.distill",
     "evaluate": "ai.training.evaluation",
-    "export": "ai.policies.export",
-    "load": "ai.storage.models",
+    "export": "ai.analysis.export",
+    "load": "ai.tasks.loading",
     "play": "ai.views.playing",
     "report": "ai.views.report",
     "runs": "ai.storage.registry",
-    "study": "ai.studies.conditions",
-    "tune": "ai.studies.tuning",
+    "study": "ai.experiments.erl_study",
+    "tune": "ai.experiments.tuning.search",
     "train": "ai.training.trainer",
-    "verify": "ai.studies.trees.verify",
+    "verify": "ai.analysis.trees.verify",
     "watch": "ai.views.watching",
 }
 _NEED_VIEW = ("LiveWindow", "play", "watch")  # without the extra they raise, and would stop `import *`

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from crossy.ansi import render_text
-from crossy.chance import MAX_SEED, UNSEEDED
 from crossy.errors import unknown
 from crossy.game import Game, check_seed
 from crossy.observation import SIZE
+from crossy.rng import MAX_SEED, UNSEEDED
 from crossy.rules import END_NAMES, TICKS_PER_SECOND, Action, End, Rules
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from crossy import motion, observation
-from crossy.chance import MAX_SEED, following_map
 from crossy.errors import InputError
 from crossy.features import ROWS_AHEAD
 from crossy.jit import kernel
 from crossy.lanes import build_start, build_to, lane_at, set_motion
+from crossy.rng import MAX_SEED, following_map
 from crossy.rules import ACTION_NAMES, KIND_NAMES, End, Kind, Rules
 from crossy.scenes import HIGHEST_ROW, LOWEST_ROW, Scene, SceneLane, parse_scene
 from crossy.state import COLUMN_BIT, PLAYER, Record, lane_ring, pack_rules

@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from crossy.chance import integer, mix, uniform
 from crossy.jit import inline, routine
+from crossy.rng import integer, mix, uniform
 from crossy.rules import Kind
 from crossy.state import COLUMN_BIT, Record
 

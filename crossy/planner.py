@@ -8,10 +8,10 @@ up, further each time, and tries again with other noise.
 import numpy as np
 from pydantic import Field
 
-from crossy.chance import mix, uniform
 from crossy.game import Game
 from crossy.jit import inline, kernel
 from crossy.motion import move
+from crossy.rng import mix, uniform
 from crossy.rules import Action, End
 from crossy.schema import Schema
 from crossy.state import PLAYER, Record

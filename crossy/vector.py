@@ -9,13 +9,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from crossy import motion
-from crossy.chance import following_map
 from crossy.env import observation_space, scene_option, unseeded_map
 from crossy.errors import InputError, unknown
 from crossy.features import ROWS_AHEAD
 from crossy.game import Game, check_seed
 from crossy.jit import kernel
 from crossy.observation import EVERYTHING, SIZE, observe
+from crossy.rng import following_map
 from crossy.rules import END_NAMES, Action, End, Rules
 from crossy.state import PLAYER, lane_ring, pack_rules
 

@@ -8,10 +8,10 @@ import numpy as np
 from distributed import LocalCluster
 from timing import best_seconds, show
 
-from ai.training.cluster import ClusterPool
+from ai.parallel.cluster import ClusterPool
+from ai.parallel.pool import Pool
 from ai.training.config import resolve
 from ai.training.loop import Training
-from ai.training.pool import Pool
 
 WORKERS = 2
 SIZES = [(16, 4), (64, 4), (64, 16), (256, 16), (1024, 16)]  # candidates, maps

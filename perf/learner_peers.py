@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 from timing import show
 
 import ai
-from ai.learners.gradient import Staked
-from ai.policies.model import Interface
+from ai.learners.parts.gradient import Staked
+from ai.tasks.model import Interface
 from ai.training.banks import bank, first_training_map
 from ai.training.config import Config, resolve
 from ai.training.loop import Training

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ai.learners.cmaes import CmaEs
-from ai.learners.layout import Layout
 from ai.learners.neat import Neat
+from ai.learners.parts.layout import Layout
 
 XOR_INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 XOR_OUTPUTS = np.array([0, 1, 1, 0])

@@ -8,7 +8,7 @@ from problems import XOR_SETTINGS, solve_xor
 from timing import show
 
 import ai
-from ai.training.pool import Pool
+from ai.parallel.pool import Pool
 
 RUNS = [("CartPole-v1", algo) for algo in ("ppo", "dqn", "ddqn", "a2c", "cmaes", "es", "ga", "neat")]
 RUNS += [("Acrobot-v1", algo) for algo in ("ppo", "dqn", "a2c")]

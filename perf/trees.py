@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from timing import crossy, show
 
 import ai
+from ai.analysis.trees.distill import as_model, enrol, teach
+from ai.analysis.trees.refining import Prunings, realign
+from ai.analysis.trees.student import Student
+from ai.parallel.pool import Pool
 from ai.policies.tree import Tree
-from ai.studies.trees.distill import as_model, enrol, teach
-from ai.studies.trees.refining import Prunings, realign
-from ai.studies.trees.student import Student
 from ai.training.evaluation import prepare
-from ai.training.pool import Pool
 
 SIZES = (600, 400, 250, 150, 90, 50, 30, 18, 10)  # leaves
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ai.cli import main
-from ai.training.pool import Pool
+from ai.parallel.pool import Pool
 
 
 @pytest.fixture(autouse=True)

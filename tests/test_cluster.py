@@ -16,9 +16,9 @@ from distributed import Client
 
 import ai
 import crossy
-from ai.studies.tuning import tune
+from ai.experiments.tuning.search import tune
+from ai.parallel.cluster import ClusterPool
 from ai.training import cluster as cluster_module
-from ai.training.cluster import ClusterPool
 
 HOST = "127.0.0.1"
 QUIET = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]

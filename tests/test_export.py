@@ -8,14 +8,14 @@ import onnxruntime
 import pytest
 
 import ai
-from ai.learners.layout import Layout
+from ai.learners.parts.layout import Layout
 from ai.policies import export as exporting
 from ai.policies.base import ACTIVATIONS
 from ai.policies.graph import Graph
-from ai.policies.model import Interface, Model
 from ai.policies.network import Network, parameter_count
+from ai.tasks.crossy.task import GameTask
+from ai.tasks.model import Interface, Model
 from ai.training.config import resolve
-from ai.training.game_task import GameTask
 from ai.training.loop import Training
 from crossy import FEATURES, Action, Game, InputError, Rules
 

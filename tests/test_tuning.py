@@ -6,21 +6,23 @@ from pathlib import Path
 import pytest
 
 import ai
+from ai.experiments.tuning import trials as trial_module
+from ai.experiments.tuning.sampling import propose
+from ai.experiments.tuning.search import tune
+from ai.experiments.tuning.spaces import DEFAULT_SPACES, Range, default_space, read_space, varied
+from ai.experiments.tuning.trials import Trial, pruning_bars
 from ai.learners import LEARNERS
-from ai.studies import trials as trial_module
-from ai.studies.sampling import propose
-from ai.studies.spaces import DEFAULT_SPACES, Range, default_space, read_space, varied
-from ai.studies.trials import Trial, pruning_bars
-from ai.studies.tuning import tune
+from ai.tasks.base import Task
+from ai.tasks.crossy.defaults import DEFAULTS
 from ai.training.banks import bank
 from ai.training.config import resolve
-from ai.training.task import Task
 
 SPACE = {"add_sigma": {"low": 0.05, "high": 1, "log": True}, "parents": [1, 2, 4]}
 TINY = {"steps": 20_000, "pop": 8, "eval.maps": 40, "eval.test_maps": 10}
 WORDS = ["--algo", "ga", "--workers", 1, "--maps", 10, *(f"--set={key}={TINY[key]}" for key in TINY)]
 OWN_LEARNER = """
 import ai
+from ai.tasks.crossy.defaults import DEFAULTS
 
 class Own(ai.Strategy):
     class Settings(ai.VectorSettings):
@@ -177,8 +179,7 @@ def test_a_new_study_keeps_the_earlier_one():
 
 
 def test_a_default_trial_has_a_tenth_of_a_runs_budget(monkeypatch):
-    learner = resolve({"algo": "ga"}).algorithm
-    monkeypatch.setattr(learner, "game_defaults", learner.game_defaults | {"steps": 50_000})
+    monkeypatch.setitem(DEFAULTS["ga"], "steps", 50_000)
     result = search(space=None, settings={"pop": 8}, trials=1)
     assert json.loads(result.config.read_text())["steps"] == 5_000
     assert result.best.keys() == DEFAULT_SPACES["ga"].keys() - {"pop"}

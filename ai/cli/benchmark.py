@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.benchmark.standings import Standings
+    from ai.experiments.benchmark.standings import Standings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ai.cli import FAILED
     from ai.cli.output import counting_bar, show
-    from ai.studies.benchmark import benchmark
+    from ai.experiments.benchmark import benchmark
 
     with ExitStack() as stack:
         standings = benchmark(
@@ -78,7 +78,7 @@ def _algos(words: list[str]) -> str:
 
 
 def _varied(assignments: list[str]) -> dict[str, str]:
-    from ai.studies.benchmark.request import refuse_repeats
+    from ai.experiments.benchmark.request import refuse_repeats
 
     pairs = [(key.strip(), values) for key, _, values in (text.partition("=") for text in assignments)]
     refuse_repeats("--vary", (key for key, _ in pairs))
@@ -87,7 +87,7 @@ def _varied(assignments: list[str]) -> dict[str, str]:
 
 def _text(standings: "Standings") -> str:
     from ai.cli.output import table
-    from ai.studies.benchmark import wording
+    from ai.experiments.benchmark import wording
 
     parts = [wording.caption(standings), table(*wording.table(standings))]
     for sentence, items in wording.findings(standings):

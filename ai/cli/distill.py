@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.trees.distill import Distillation
+    from ai.analysis.trees.distill import Distillation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ai.analysis.trees.distill import distill, rules_of
     from ai.cli.output import progress_bar, show
-    from ai.studies.trees.distill import distill, rules_of
     from crossy import InputError
 
     if args.rules:

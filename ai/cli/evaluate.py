@@ -31,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ai.cli.output import show
     from ai.storage.files import output_file
+    from ai.tasks.crossy.trace import write_trace
     from ai.training.evaluation import evaluate, prepare
-    from ai.training.trace import write_trace
     from crossy import InputError
 
     if args.trace and args.map is None:

@@ -19,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ai.analysis.export import export
     from ai.cli.output import show
-    from ai.policies.export import export
-    from ai.storage.models import load
+    from ai.tasks.loading import load
 
     model = load(args.model, args.logdir)
     path, size = export(model, args.out), model.interface.observation_size

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.conditions import Study
+    from ai.experiments.erl_study import Study
 
 _LEVEL = 0.05
 
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ai.cli.output import counting_bar, show
-    from ai.studies.conditions import study
+    from ai.experiments.erl_study import study
 
     with ExitStack() as stack:
         finished = study(

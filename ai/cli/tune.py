@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.trials import Trial
-    from ai.studies.tuning import Observer, Tuned
-    from ai.studies.tuning_folder import Study
+    from ai.experiments.tuning.folder import Study
+    from ai.experiments.tuning.search import Observer, Tuned
+    from ai.experiments.tuning.trials import Trial
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,10 +54,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ai.cli.output import show
+    from ai.experiments.tuning.folder import Plan
+    from ai.experiments.tuning.search import tune
+    from ai.experiments.tuning.spaces import default_space, space_to_json
     from ai.storage.files import to_json
-    from ai.studies.spaces import default_space, space_to_json
-    from ai.studies.tuning import tune
-    from ai.studies.tuning_folder import Plan
     from ai.training.config import read_config, resolve
 
     settings = options.settings(args)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.studies.trees.verify import Verification
+    from ai.analysis.trees.verify import Verification
 
 _LISTED = 10  # leaves, in one line of text
 
@@ -24,8 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ai.analysis.trees.verify import verify
     from ai.cli.output import show
-    from ai.studies.trees.verify import verify
 
     out = args.out or Path(args.logdir, "counterexamples")
     result = verify(args.model, out, settings=dict(args.set), logdir=args.logdir)

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from ai.learners.actor_critic import ActorCritic, ActorCriticSettings
+from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
 
 _ROUNDS = 16  # in an iteration, so that logging costs little beside them
 
@@ -17,15 +17,6 @@ class A2c(ActorCritic):
     """Advantage actor-critic: one policy-gradient step after each short rollout."""
 
     Settings = A2cSettings
-    game_defaults = ActorCritic.game_defaults | {
-        "steps": 22_000_000,
-        "hidden": (96, 64),
-        "muon_lr": 0.01,
-        "drills": 0.4,
-        "envs": 512,
-        "gae_lambda": 0.6,
-        "eval.every": 40,
-    }
     gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8, "lr": 0.001}
 
     def iterate(self, progress: float) -> dict[str, float]:

@@ -9,10 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ai.errors import Diverged
-from ai.learners.base import Positive, check_memory
-from ai.learners.evolution import Strategy, VectorSettings
-from ai.learners.fitness import by_rank
-from ai.learners.layout import Layout
+from ai.learners.base import Positive
+from ai.learners.parts.evolution import Strategy, VectorSettings
+from ai.learners.parts.fitness import by_rank
+from ai.learners.parts.layout import Layout
+from ai.memory import check_memory
 from ai.policies.base import Policy
 
 FULL_UP_TO = 100  # weights; a full covariance needs about their square in evaluations
@@ -39,7 +40,6 @@ class CmaEs(Strategy):
     """Covariance matrix adaptation: a Gaussian that learns its own shape and size."""
 
     Settings = CmaEsSettings
-    game_defaults = {"steps": 500_000_000, "inputs": "near", "final_maps": 16, "eval.every": 25}
     transient = ("_normal", "_steps")
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ai.learners.base import Arena, Environments, Positive, check_memory
-from ai.learners.gradient import GradientLearner, GradientSettings
-from ai.learners.network import Mlp
-from ai.learners.replay import Experience, Replay
+from ai.learners.arena import BatchArena, Environments
+from ai.learners.base import Positive
+from ai.learners.parts.gradient import GradientLearner, GradientSettings
+from ai.learners.parts.mlp import Mlp
+from ai.learners.parts.replay import Experience, Replay
+from ai.memory import check_memory
 from ai.policies.base import Policy
 
 _PRIORITY_POWER, _FIRST_CORRECTION, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
@@ -86,13 +88,6 @@ class Dqn(GradientLearner):
     """Deep Q-learning with Double targets and a replay buffer."""
 
     Settings = DqnSettings
-    game_defaults = GradientLearner.game_defaults | {
-        "steps": 11_000_000,
-        "hidden": (128, 64),
-        "termination_cost": 8,
-        "drill_again": 0.5,
-        "eval.every": 100,
-    }
     gym_defaults = GradientLearner.gym_defaults | {
         "steps": 150_000,
         "envs": 8,
@@ -104,7 +99,7 @@ class Dqn(GradientLearner):
         "eval.every": 20,
     }
 
-    def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
+    def __init__(self, settings: Any, arena: BatchArena, rng: np.random.Generator) -> None:
         super().__init__(settings, arena, rng, extra_outputs=int(settings.dueling))
         check_memory(
             settings.buffer * (4 * arena.inputs + 28),
@@ -143,11 +138,13 @@ class Dqn(GradientLearner):
             slots, weights = explorer.replay.draw(explorer.rng, updates * rows, correction)
             return slots.reshape(updates, rows), weights.reshape(updates, rows) / (rows * len(self.explorers))
 
-        drawn = list(zip(self.explorers, self.arena.together(explore, self.explorers), strict=True))
+        drawn = list(zip(self.explorers, self.arena.parallel_map(explore, self.explorers), strict=True))
         self.note_observations([explorer.envs.observations for explorer in self.explorers], progress)
         figures = []
         for update in range(updates):
-            gradients, parts = zip(*self.arena.together(partial(self._gradient, update), drawn), strict=True)
+            gradients, parts = zip(
+                *self.arena.parallel_map(partial(self._gradient, update), drawn), strict=True
+            )
             figures.append([*np.mean(parts, axis=0), self.descend(gradients, progress)])
             if self.adam.steps % settings.target_every == 0:
                 self.target.parameters[:] = self.net.parameters
@@ -183,5 +180,4 @@ class Ddqn(Dqn):
     """dqn with dueling heads, prioritised replay and n-step returns."""
 
     _ALL_THREE = {"dueling": True, "prioritised": True, "n_step": 3}
-    game_defaults = Dqn.game_defaults | _ALL_THREE
     gym_defaults = Dqn.gym_defaults | _ALL_THREE

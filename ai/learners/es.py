@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from ai.learners.base import Positive, Share
-from ai.learners.evolution import MAX_POP, Strategy, VectorSettings
-from ai.learners.fitness import centred_ranks
-from ai.learners.layout import Layout
-from ai.learners.optimisers import Adam, clip
+from ai.learners.parts.evolution import MAX_POP, Strategy, VectorSettings
+from ai.learners.parts.fitness import centred_ranks
+from ai.learners.parts.layout import Layout
+from ai.learners.parts.optimisers import Adam, clip
 from ai.policies.base import Policy
 
 
@@ -28,7 +28,6 @@ class Es(Strategy):
     """Evolution strategies: follows a gradient estimated from mirrored perturbations."""
 
     Settings = EsSettings
-    game_defaults = {"steps": 500_000_000, "inputs": "near", "final_maps": 16, "eval.every": 25}
     transient = ("_noise",)
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ai.learners.base import Positive, Share
-from ai.learners.evolution import Strategy, VectorSettings
-from ai.learners.fitness import by_rank
-from ai.learners.layout import Layout
+from ai.learners.parts.evolution import Strategy, VectorSettings
+from ai.learners.parts.fitness import by_rank
+from ai.learners.parts.layout import Layout
 from ai.policies.base import Policy
 
 
@@ -53,7 +53,6 @@ class Ga(Strategy):
     """A genetic algorithm: selection, crossover and mutation of a network's weights."""
 
     Settings = GaSettings
-    game_defaults = {"steps": 500_000_000, "inputs": "near", "final_maps": 16, "eval.every": 25}
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)

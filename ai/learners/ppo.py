@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from ai.learners.actor_critic import ActorCritic, ActorCriticSettings
 from ai.learners.base import Positive
+from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
 
 
 class PpoSettings(ActorCriticSettings):
@@ -20,18 +20,6 @@ class Ppo(ActorCritic):
     """Proximal policy optimisation: several clipped policy-gradient passes over each rollout."""
 
     Settings = PpoSettings
-    game_defaults = ActorCritic.game_defaults | {
-        "steps": 23_000_000,
-        "hidden": (128, 96, 64),
-        "muon_lr": 0.012,
-        "gae_lambda": 0.45,
-        "gamma": 0.96,
-        "termination_cost": 20,
-        "value_weight": 20,
-        "entropy": 0.07,
-        "drills": 0.4,
-        "eval.every": 200,
-    }
     gym_defaults = ActorCritic.gym_defaults | {
         "steps": 400_000,
         "rollout": 128,

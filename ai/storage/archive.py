@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ai.storage.files import replacing
+from ai.storage.migrations import FORMAT, check_format, migrate_archive
 from crossy.errors import InputError
-from crossy.schema import whole_number
 
-FORMAT = 1
 MAX_ARRAYS = 100_000
 _ARRAY = "$array"  # in the header, {"$array": name} stands where an array belongs
 
@@ -40,21 +39,6 @@ def damaged(path: Path, kind: str, cause: Exception) -> InputError:
     return InputError(f"{path} is damaged or is no Crossy {kind} ({reason}); use another copy")
 
 
-class NewerFormat(InputError):
-    """The file is whole, but from a later release."""
-
-
-def check_format(version: Any, what: object) -> None:
-    try:
-        number = whole_number(str(version))
-    except InputError:
-        number = 0
-    if number < 1:
-        raise InputError(f"{what} has the unknown format {version!r}; formats are numbered from 1")
-    if number > FORMAT:
-        raise NewerFormat(f"{what} has format {number}, and this Crossy reads up to {FORMAT}; upgrade Crossy")
-
-
 def read_archive(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
     """Read what `write_archive` stored. Sizes are checked before any memory is given to them."""
     try:
@@ -71,10 +55,10 @@ def read_archive(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
             raise ValueError("it has no header")
         text = arrays["header"].tobytes()
         header = json.loads(text, object_hook=lambda item: arrays[item[_ARRAY]] if _ARRAY in item else item)
-        check_format(header["format"], path)
+        version = check_format(header["format"], path)
         if header["kind"] != kind:
             raise ValueError(f"it is a {header['kind']}")
-        return dict(header["data"])
+        return migrate_archive(kind, dict(header["data"]), version)
     except InputError:
         raise
     except (FileNotFoundError, PermissionError) as error:

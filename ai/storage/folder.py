@@ -10,16 +10,17 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import psutil
 from filelock import FileLock, Timeout
 
-from ai.storage.archive import NewerFormat, read_archive, write_archive
+from ai.memory import total_memory
+from ai.storage.archive import read_archive, write_archive
 from ai.storage.files import PARTIAL, to_json, write_text
+from ai.storage.migrations import NewerFormat
 from crossy.errors import InputError
 from crossy.schema import parse_json, read_json
 
 if TYPE_CHECKING:
-    from ai.policies.model import Model
+    from ai.tasks.model import Model
 
 log = logging.getLogger("crossy")
 _RECORD = {"iteration", "steps", "best_eval"}
@@ -108,7 +109,7 @@ class RunFolder:
         problems: list[InputError] = []
         for _, path in reversed(self._numbered("checkpoints")):
             try:
-                state = read_archive(path, "checkpoint", psutil.virtual_memory().total)
+                state = read_archive(path, "checkpoint", total_memory())
             except NewerFormat:
                 raise
             except InputError as problem:

@@ -1,16 +1,20 @@
-"""Capturing and restoring all that changes in a learner, whichever learner it is.
+"""Capturing and restoring all that changes in a run.
 
-An object's state is its attributes: numbers, text, arrays, policies, random generators, lists,
-tuples and dicts of these, and other such objects. Restoring fills in an object that was built from
-the same settings, so a checkpoint names no class. Left out are settings, functions, and the
-attributes that a class lists in `transient`. A class can define `get_state` and `set_state` instead.
+A built-in class declares its state, by annotating those attributes as `State[...]`. The state of a
+user's class is all its attributes, less settings, functions, and those that it lists in `transient`;
+or it can define `get_state` and `set_state`.
+
+State is made of numbers, text, arrays, policies, random generators, lists, tuples and dicts of these,
+and other such objects. Restoring fills in an object that was built from the same settings, so a
+checkpoint names no class.
 """
 
+import inspect
 import random
 from collections import deque
 from copy import copy
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from pydantic import BaseModel
@@ -18,6 +22,10 @@ from pydantic import BaseModel
 from ai.policies import kinds
 from ai.policies.base import Policy
 from crossy.errors import InputError
+
+_Value = TypeVar("_Value")
+_MARK = "checkpoints hold this"
+State: TypeAlias = Annotated[_Value, _MARK]
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "deque": deque}
 _OPAQUE = (set, list, tuple, random.Random)  # their subclasses too keep state outside their attributes
@@ -45,8 +53,9 @@ def capture(value: Any, where: str = "self") -> Any:
             f"a checkpoint cannot hold {where}, a {type(value).__name__}; keep state in arrays, numbers, "
             "lists and dicts, or list the attribute in the class's `transient`"
         )
-    kept = {name: item for name, item in vars(value).items() if _is_state(value, name)}
-    return {"object": {name: capture(item, f"{where}.{name}") for name, item in kept.items()}}
+    return {
+        "object": {name: capture(getattr(value, name), f"{where}.{name}") for name in _state_names(value)}
+    }
 
 
 def restore(present: Any, state: Any) -> Any:
@@ -82,10 +91,38 @@ def restore(present: Any, state: Any) -> Any:
     elif tag == "own":
         present.set_state(restore(None, content))
     else:
-        for name, item in content.items():
-            if _is_state(present, name):  # or a file could reach, say, an environment's entry point
-                vars(present)[name] = restore(vars(present).get(name), item)
+        _restore_object(present, content)
     return present
+
+
+def declared_state(cls: type) -> tuple[str, ...]:
+    """The attributes that a built-in class and its bases annotate as `State`; none for a user's class."""
+    if cls.__module__.partition(".")[0] != "ai":
+        return ()
+    hints = (pair for base in reversed(cls.__mro__) for pair in inspect.get_annotations(base).items())
+    return tuple(dict.fromkeys(name for name, hint in hints if _MARK in get_args(hint)))
+
+
+def _restore_object(present: Any, entries: dict[str, Any]) -> None:
+    owner, expected = type(present).__name__, _state_names(present)
+    # A user's learner may gain attributes as it learns, so for it an entry need not be known beforehand.
+    may_grow = not declared_state(type(present))
+    problems = [f"lacks {owner}.{name}" for name in expected if name not in entries] + [
+        f"has an unknown entry {owner}.{name[:80]}"
+        for name in entries
+        if name not in expected and not (may_grow and _is_state(present, name))
+    ]
+    if problems:
+        raise InputError(
+            f"the checkpoint {problems[0]}, so it is from other code; "
+            "resume with the code that wrote it, or start a new run with --init"
+        )
+    for name, item in entries.items():
+        vars(present)[name] = restore(getattr(present, name, None), item)
+
+
+def _state_names(owner: Any) -> tuple[str, ...]:
+    return declared_state(type(owner)) or tuple(name for name in vars(owner) if _is_state(owner, name))
 
 
 def _is_state(owner: Any, name: str) -> bool:

@@ -9,23 +9,36 @@ from typing import Any
 import numpy as np
 
 from ai.errors import RunError
-from ai.learners.base import Arena, Environments, Series
+from ai.learners.arena import Environments, Series
+from ai.parallel.pool import Pool
+from ai.plugins import Plugin
+from ai.policies.actions import Discrete
 from ai.policies.base import Policy
+from ai.tasks.base import Batch, Task
+from ai.tasks.crossy.series import check_series, open_series
 from ai.training.banks import TRAINING_MAPS, first_training_map
-from ai.training.plugins import Plugin
-from ai.training.pool import Pool
-from ai.training.series import check_series, open_series
-from ai.training.task import Batch, Task
 
 _MAPS_A_BATCH = TRAINING_MAPS // 32
 
 
-class TrainingArena(Arena):
-    transient = ("task", "pool", "plugins", "inputs", "actions", "ends", "mirror", "batches", "_threads")
+class TrainingArena:
+    transient = (
+        "task",
+        "pool",
+        "plugins",
+        "inputs",
+        "actions",
+        "ends",
+        "mirror",
+        "batches",
+        "_threads",
+        "action_space",
+    )
 
     def __init__(self, task: Task, seed: int, pool: Pool, plugins: dict[str, Plugin]) -> None:
         self.task, self.pool, self.plugins = task, pool, plugins
         self.inputs, self.actions = len(task.interface.inputs), task.interface.actions
+        self.action_space = Discrete(self.actions)
         self.ends, self.mirror = task.end_names, task.mirror
         self.first_map = first_training_map(seed)
         self.maps_used = self.steps = self.episodes = 0
@@ -59,12 +72,13 @@ class TrainingArena(Arena):
         self._series.append(open_series(self.task, np.broadcast_to(maps, (players, np.shape(maps)[-1]))))
         return self._series[-1]
 
-    def environments(self, count: int) -> Environments:
+    def environments(self, count: int, drills: float = 0.0, drill_again: float = 0.0) -> Environments:
         first = self._reserve(_MAPS_A_BATCH)
         self.batches.append(self.task.batch(count, range(first, first + _MAPS_A_BATCH)))
+        self.batches[-1].drill(drills, drill_again)
         return self.batches[-1]
 
-    def together(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def parallel_map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         if self.pool.threads == 1:
             return [function(item) for item in items]
         others = [self._threads.submit(copy_context().run, function, item) for item in items[1:]]

@@ -11,12 +11,13 @@ from pydantic import Field
 
 from ai.learners import LEARNERS, find_learner
 from ai.learners.base import Algorithm, Settings
-from ai.storage.archive import FORMAT, check_format
+from ai.plugins import Plugin, names_code
+from ai.storage.migrations import FORMAT, migrate_config
+from ai.tasks.base import Task
+from ai.tasks.crossy.defaults import DEFAULTS
+from ai.tasks.crossy.task import GameTask
+from ai.tasks.gymnasium.task import GymTask
 from ai.training.banks import BANK_SIZE, MAX_RUN_SEED
-from ai.training.game_task import GameTask
-from ai.training.gym_task import GymTask
-from ai.training.plugins import Plugin, names_code
-from ai.training.task import Task
 from crossy import ENV_ID, InputError, Rules
 from crossy.errors import unknown
 from crossy.schema import Schema, read_json
@@ -138,8 +139,8 @@ def read_config(source: str | Path | Mapping[str, Any] | None, given: Mapping[st
     data = read_json(source, "the config")
     if not isinstance(data, dict):
         raise InputError(f'the config {source} should hold one JSON object, such as {{"pop": 64}}')
-    check_format(data.pop("format", FORMAT), source)
-    flat = flatten(data)
+    flat = flatten(migrate_config(data, source))
+    del flat["format"]
     for key, value in flat.items():
         is_code = key.rpartition(".")[2] in CODE_SETTINGS and names_code(value) and not is_game(value)
         if is_code and key not in given:
@@ -188,7 +189,11 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
         flat["env"] = ENV_ID
     chosen = RunSettings.parse({key: flat[key] for key in ("algo", "env") if key in flat})
     algorithm, on_game = _algorithm(chosen.algo, plugins), chosen.env == ENV_ID
-    defaults = algorithm.game_defaults if on_game else _GYM_DEFAULTS | algorithm.gym_defaults
+    defaults = (
+        DEFAULTS.get(chosen.algo, algorithm.game_defaults)
+        if on_game
+        else _GYM_DEFAULTS | algorithm.gym_defaults
+    )
     flat = merge(defaults, flat) | {"algo": chosen.algo}
     if all(str(flat.get(budget)).lower() in ("none", "null") for budget in BUDGETS):
         flat["steps"] = defaults.get("steps", Algorithm.game_defaults["steps"])

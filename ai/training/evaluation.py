@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ai.parallel.pool import Pool
+from ai.plugins import names_code
 from ai.policies.fixed import Planner, Random
-from ai.policies.model import Interface, Model
+from ai.stats import mean_interval
 from ai.storage.files import write_csv
-from ai.storage.models import load
 from ai.storage.registry import LOGDIR
-from ai.studies.statistics import mean_interval
+from ai.tasks.base import Task
+from ai.tasks.crossy.task import GameTask
+from ai.tasks.gymnasium.task import GymTask
+from ai.tasks.loading import load
+from ai.tasks.model import Interface, Model
 from ai.training import banks
 from ai.training.config import flatten, is_game, merge, section
-from ai.training.figures import end_counts
-from ai.training.game_task import GameTask
-from ai.training.gym_task import GymTask
-from ai.training.plugins import names_code
-from ai.training.pool import Pool
-from ai.training.task import Task
+from ai.training.metrics import end_counts
 from crossy import ENV_ID, InputError, Rules
 from crossy.errors import unknown
 from crossy.game import check_seed
@@ -30,7 +30,7 @@ from crossy.schema import whole_number
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One episode on each map; `ai.training.task.episode_type` lists an episode's fields."""
+    """One episode on each map; `ai.tasks.base.episode_type` lists an episode's fields."""
 
     episodes: np.ndarray
     task: Task

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ai.errors import RunError
+from ai.parallel.pool import Pool
 from ai.policies.base import Policy
 from ai.policies.kinds import KINDS
+from ai.tasks.base import Task
 from ai.training.banks import bank
-from ai.training.pool import Pool
-from ai.training.task import Task
 
 
 class Gate:

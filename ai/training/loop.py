@@ -9,14 +9,14 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ai.errors import Diverged, RunError
-from ai.policies.model import Model
+from ai.parallel.pool import Pool
+from ai.plugins import failure
 from ai.storage.state import capture, restore
+from ai.tasks.model import Model
 from ai.training.arena import TrainingArena
 from ai.training.config import Config
-from ai.training.figures import learner_figures, training_figures
 from ai.training.gate import Gate, copy_of
-from ai.training.plugins import failure
-from ai.training.pool import Pool
+from ai.training.metrics import learner_figures, training_figures
 from crossy.errors import InputError
 
 

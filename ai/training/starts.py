@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ai.policies.model import Model
+from ai.plugins import names_code
 from ai.policies.network import Network
 from ai.storage.archive import damaged
 from ai.storage.folder import RunFolder
-from ai.storage.models import FIXED_PLAYERS, load
+from ai.tasks.loading import FIXED_PLAYERS, load
+from ai.tasks.model import Model
 from ai.training.config import BUDGETS, CODE_SETTINGS, Config, Flat, flatten, merge, read_config, resolve
 from ai.training.evaluation import check_fits
 from ai.training.loop import Training
-from ai.training.plugins import names_code
 from crossy import ENV_ID, InputError
 
 _MAY_CHANGE = (

@@ -15,18 +15,18 @@ from typing import Any
 
 import crossy
 from ai.errors import Interrupted, RunError
-from ai.policies.model import Model
+from ai.parallel.pool import Pool, open_pool
 from ai.storage import registry
-from ai.storage.archive import FORMAT
 from ai.storage.files import output_folder, to_json, write_json
 from ai.storage.folder import RunFolder, exclusive, new_folder
 from ai.storage.metrics import MetricsLog
-from ai.storage.models import load
+from ai.storage.migrations import FORMAT
+from ai.tasks.loading import load
+from ai.tasks.model import Model
 from ai.training.banks import bank
 from ai.training.config import Config, flatten, option_for, read_config
 from ai.training.evaluation import Evaluation
 from ai.training.loop import Training
-from ai.training.pool import Pool, open_pool
 from ai.training.signals import stop_requests
 from ai.training.starts import configure_new, configure_resumed, read_layers, restore_checkpoint
 

@@ -20,9 +20,9 @@ import numpy as np
 from ai.learners.base import Learner
 from ai.policies.base import Program
 from ai.policies.fixed import Random
-from ai.policies.model import Interface
-from ai.training.figures import training_figures
+from ai.tasks.model import Interface
 from ai.training.loop import Training
+from ai.training.metrics import training_figures
 from crossy import ENV_ID
 from crossy.render import check_display
 

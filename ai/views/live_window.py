@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 
 from ai.policies.base import Policy, Program
-from ai.policies.model import Model
+from ai.tasks.model import Model
 from ai.views.live import Cast, Report
 from ai.views.live_curves import Curves
 from ai.views.playback import Playback, ghost_poses

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ai.policies.model import Model
 from ai.storage.files import output_file
 from ai.storage.registry import LOGDIR
+from ai.tasks.model import Model
 from ai.views.playback import Playback, ghost_poses
 from ai.views.replays import Level, Replay, open_level, open_model, open_replay
 from ai.views.watching import Viewing, record_gif

@@ -6,15 +6,15 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from ai.policies.model import Model
-from ai.storage.archive import FORMAT, check_format
 from ai.storage.files import to_json, write_text
-from ai.storage.models import load
+from ai.storage.migrations import FORMAT, check_format
+from ai.tasks.loading import load
+from ai.tasks.model import Model
 from ai.training.config import is_game
 from ai.training.evaluation import prepare
 from crossy import Action, Game, InputError, Rules
-from crossy.chance import MAX_SEED
 from crossy.game import check_seed
+from crossy.rng import MAX_SEED
 from crossy.rules import END_NAMES, TICKS_PER_SECOND
 from crossy.scenes import parse_scene
 from crossy.schema import Schema, read_json

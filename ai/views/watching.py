@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import Field
 
-from ai.policies.model import Model
 from ai.storage.files import output_file, replacing
 from ai.storage.registry import LOGDIR
+from ai.tasks.model import Model
 from ai.views.overlay import cells, draw_labels, draw_preferences, tiles
 from ai.views.playback import Playback, Player, ghost_poses
 from ai.views.replays import Level, Replay, open_level, open_model, open_replay

@@ -7,7 +7,7 @@ import numpy as np
 from ai.policies.base import Programs
 from ai.policies.forward import run_batch
 from ai.policies.graph import Graph
-from ai.policies.model import Model
+from ai.tasks.model import Model
 from crossy import InputError
 from crossy.render import draw_text, pygame
 from crossy.render.panels import BACKGROUND, BLUE, GOLD, GREY, RED, RULE

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import ai
+from ai.experiments.benchmark import benchmark, conduct, jobs, wording
+from ai.experiments.benchmark.request import parse_seeds
+from ai.parallel.pool import Pool
 from ai.storage.metrics import read_metrics
-from ai.studies.benchmark import benchmark, conduct, jobs, wording
-from ai.studies.benchmark.request import parse_seeds
-from ai.training.pool import Pool
 
 SMALL = ("--eval-seeds", 4, "--set", "game.step_limit=20", "--workers", 1, "--no-report")
 TINY = (*SMALL, "--steps", 3000)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import ai
+from ai.experiments.benchmark import benchmark
 from ai.storage.metrics import read_metrics
-from ai.studies.benchmark import benchmark
 from ai.views.report import write
 from ai.views.report.curves import learning_plots, training_gap
 from ai.views.report.sources import Sources

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ai.studies.benchmark.standings import curve_area
-from ai.studies.statistics import holm, interquartile_mean, mean_interval, paired, welch
+from ai.experiments.benchmark.standings import curve_area
+from ai.stats import holm, interquartile_mean, mean_interval, paired, welch
 
 
 def test_holm_on_paper():

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import ai
-from ai.learners.base import Series, Step
+from ai.learners.arena import Series, Step
 from ai.learners.erl.heredity import Genome, Lineages, stacked
 from ai.learners.erl.learner import CONDITIONS, ErlSettings
 from ai.learners.erl.life import live
+from ai.parallel.pool import Pool
 from ai.policies.network import Network
 from ai.storage.archive import read_archive, write_archive
 from ai.storage.metrics import read_metrics
 from ai.training.config import resolve
 from ai.training.loop import Training
-from ai.training.pool import Pool
 
 SMALL = {"algo": "erl", "pop": 16, "eval.maps": 40, "eval.test_maps": 20}
 KINDS = ("action", "evaluation", "neutral")

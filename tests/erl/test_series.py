@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from ai.errors import RunError
+from ai.parallel.pool import Pool
 from ai.policies.fixed import REFLEX_INPUTS, reflex
 from ai.policies.network import Network
 from ai.training.arena import TrainingArena
 from ai.training.config import resolve
-from ai.training.pool import Pool
 
 
 def arena_of(**settings):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import ai
+from ai.experiments import erl_study as conditions
+from ai.experiments.erl_study import Row, Study, study
 from ai.learners.erl.learner import CONDITIONS
-from ai.studies import conditions
-from ai.studies.conditions import Row, Study, study
 
 TINY = {"steps": 3000, "pop": 8, "eval.maps": 40, "eval.test_maps": 30}
 WORDS = (

@@ -6,14 +6,14 @@ from toys import OneState, ToyArena, make
 
 from ai.errors import Diverged
 from ai.learners.a2c import A2c
-from ai.learners.actor_critic import Samples, advantages, loss_gradient
-from ai.learners.base import Transition
+from ai.learners.arena import Transition
 from ai.learners.dqn import Ddqn, Dqn, double_targets, huber_gradient
-from ai.learners.gradient import Staked
-from ai.learners.network import Mlp, Moments
-from ai.learners.optimisers import Adam, Muon, clip, orthogonalised
+from ai.learners.parts.actor_critic import Samples, advantages, loss_gradient
+from ai.learners.parts.gradient import Staked
+from ai.learners.parts.mlp import Mlp, Moments
+from ai.learners.parts.optimisers import Adam, Muon, clip, orthogonalised
+from ai.learners.parts.replay import Experience, Replay
 from ai.learners.ppo import Ppo
-from ai.learners.replay import Experience, Replay
 
 ROWS = np.arange(12)
 

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from problems import solve_xor
 
-from ai.learners.layout import Layout
 from ai.learners.neat import Neat, variation
 from ai.learners.neat.genomes import Genomes
 from ai.learners.neat.species import SPECIES, share_out, survivors
-from ai.training.game_task import GameTask
+from ai.learners.parts.layout import Layout
+from ai.tasks.crossy.task import GameTask
 from crossy import Rules
 
 RNG = np.random.default_rng

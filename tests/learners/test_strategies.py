@@ -3,12 +3,12 @@ import pytest
 from problems import ellipsoid, evaluations, our_cmaes, our_generation, sphere
 from scipy.stats import kstest
 
-from ai.learners import fitness
 from ai.learners.cmaes import CmaEs, standard_normal
 from ai.learners.es import Es
 from ai.learners.ga import Ga
-from ai.learners.layout import Layout
-from ai.training.game_task import GameTask
+from ai.learners.parts import fitness
+from ai.learners.parts.layout import Layout
+from ai.tasks.crossy.task import GameTask
 from crossy import InputError, Rules
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ai.learners.base import Arena, Environments, Transition
+from ai.learners.arena import Arena, Environments, Transition
 
 
 class OneState(Environments):
@@ -25,10 +25,10 @@ class ToyArena(Arena):
     def __init__(self, truncates=True):
         self.truncates = truncates
 
-    def environments(self, count):
+    def environments(self, count, drills=0.0, drill_again=0.0):
         return OneState(count, self.truncates)
 
-    def together(self, function, items):
+    def parallel_map(self, function, items):
         return [function(item) for item in items]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ai.training.drills import LENGTH, RUN_UP, Drills
+from ai.tasks.crossy.drills import LENGTH, RUN_UP, Drills
 from crossy import End
 from crossy.state import PLAYER
 

@@ -13,9 +13,9 @@ import ai
 from ai.policies import fixed
 from ai.storage.folder import RunFolder
 from ai.storage.metrics import MetricsLog, read_metrics
+from ai.tasks.crossy.task import GameTask
 from ai.training.banks import BANK_SIZE, BANKS, MAX_RUN_SEED, TRAINING_MAPS, bank, first_training_map
 from ai.training.config import resolve
-from ai.training.game_task import GameTask
 from ai.training.gate import Gate
 from ai.training.loop import Training
 from crossy import Rules

@@ -54,7 +54,7 @@ def test_an_array_that_claims_a_huge_size(cli, model, descr):
 
 
 def test_a_file_that_unpacks_beyond_the_limit(cli, model, monkeypatch):
-    monkeypatch.setattr("ai.policies.model.MAX_MODEL_BYTES", 1 << 20)
+    monkeypatch.setattr("ai.tasks.model.MAX_MODEL_BYTES", 1 << 20)
     np.savez_compressed(model, header=np.zeros(2 << 20, np.uint8))
     cli("evaluate", model).assert_refused("limit")
 

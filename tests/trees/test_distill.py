@@ -8,19 +8,19 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import ai
-from ai.policies.model import Model
+from ai.analysis.trees import student as students
+from ai.analysis.trees.distill import _VALIDATION_MAPS, distill, enrol
+from ai.analysis.trees.proof import SURVIVES
+from ai.analysis.trees.refining import Prunings, grow, realign
+from ai.analysis.trees.samples import Grid, Samples
+from ai.analysis.trees.verify import verify
 from ai.policies.network import Network
 from ai.policies.tree import Split, Tree
-from ai.studies.trees import student as students
-from ai.studies.trees.distill import _VALIDATION_MAPS, distill, enrol
-from ai.studies.trees.proof import SURVIVES
-from ai.studies.trees.refining import Prunings, grow, realign
-from ai.studies.trees.samples import Grid, Samples
-from ai.studies.trees.verify import verify
+from ai.tasks.crossy.task import GameTask
+from ai.tasks.gymnasium.task import GymTask
+from ai.tasks.model import Model
 from ai.training.banks import bank, first_training_map
 from ai.training.evaluation import prepare
-from ai.training.game_task import GameTask
-from ai.training.gym_task import GymTask
 from crossy import FEATURES
 
 SMALL = {"rounds": 6, "samples": 3000, "workers": 1}

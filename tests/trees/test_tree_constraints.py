@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ai.studies.trees.constraints import constraints, domain
-from ai.studies.trees.proof import SURVIVES, Prover
+from ai.analysis.trees.constraints import constraints, domain
+from ai.analysis.trees.proof import SURVIVES, Prover
 from crossy import FEATURES, Game, InputError, Rules
 
 RULES = {

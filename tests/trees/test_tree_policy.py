@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ai
-from ai.policies.model import Interface, Model
 from ai.policies.tree import MAX_DEPTH, Split, Tree
+from ai.tasks.model import Interface, Model
 from crossy import Action, Game, Rules
 
 NAMES = ("survives_up", "ahead1_centre_ttc")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import ai
-from ai.policies.model import Interface, Model
+from ai.analysis.trees import proof
+from ai.analysis.trees.proof import Proof, Prover
+from ai.analysis.trees.repair import repair
+from ai.analysis.trees.verify import verify
 from ai.policies.tree import Split, Tree
-from ai.studies.trees import proof
-from ai.studies.trees.proof import Proof, Prover
-from ai.studies.trees.repair import repair
-from ai.studies.trees.verify import verify
+from ai.tasks.model import Interface, Model
 from crossy import FEATURES, End, Game, Rules
 
 UP, DOWN, LEFT, RIGHT, WAIT = range(5)

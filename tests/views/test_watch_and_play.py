@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 
 import ai
 from ai.policies.graph import Graph
-from ai.policies.model import Interface
+from ai.tasks.model import Interface
 from ai.views.overlay import Cell, cells
 from ai.views.playback import Playback
 from ai.views.playing import Match

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ai.learners.base import Mirror
+from ai.learners.arena import Mirror
 from ai.learners.ga import Ga
-from ai.learners.layout import Layout
+from ai.learners.parts.layout import Layout
 from ai.policies.base import Policy
 
 NEUTRAL_GENES = 64  # one would do as a control, but its rate is noisy

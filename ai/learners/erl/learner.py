@@ -7,11 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from ai.errors import Diverged
-from ai.learners.base import Arena, Learner, Positive, check_memory
+from ai.learners.arena import SeriesArena
+from ai.learners.base import Learner, Positive
 from ai.learners.erl.heredity import Genome, Lineages, stacked
 from ai.learners.erl.life import live
-from ai.learners.evolution import Evolution, EvolutionSettings, Maps, Population
 from ai.learners.ga import GaSettings
+from ai.learners.parts.evolution import Evolution, EvolutionSettings, Maps, Population
+from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.policies.fixed import Random
 from ai.policies.network import Network
@@ -68,13 +70,11 @@ class Erl(Evolution):
     """Evolutionary reinforcement learning: evolved goals teach an evolved actor within each life."""
 
     Settings = ErlSettings
-    # Few inputs: each is a gene of the evaluation, and noise in the reward until it has evolved.
-    game_defaults = {"steps": 80_000_000, "inputs": "few", "eval.every": 10}
     gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
     transient = ("genome", "condition", "wanderer")
     strategy: Lineages
 
-    def __init__(self, settings: Any, arena: Arena, rng: np.random.Generator) -> None:
+    def __init__(self, settings: Any, arena: SeriesArena, rng: np.random.Generator) -> None:
         self.condition = CONDITIONS[settings.condition]
         self.genome = Genome(arena.inputs, arena.actions, arena.mirror if settings.symmetric else None)
         maps = max(settings.maps, settings.final_maps or 0)
@@ -87,7 +87,7 @@ class Erl(Evolution):
         super().__init__(settings, arena, rng, Lineages(settings.breeding(), self.genome, rng))
 
     @classmethod
-    def build(cls, settings: Any, arena: Arena, rng: np.random.Generator) -> Learner:
+    def build(cls, settings: Any, arena: SeriesArena, rng: np.random.Generator) -> Learner:
         return cls(settings, arena, rng)
 
     def start_from(self, policy: Policy) -> None:

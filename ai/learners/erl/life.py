@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ai.learners.base import Series
+from ai.learners.arena import Series
 
 
 def live(

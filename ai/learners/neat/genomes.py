@@ -7,7 +7,7 @@ a greater depth, so neither mutation nor crossover can close a loop.
 
 import numpy as np
 
-from ai.learners.base import Mirror
+from ai.learners.arena import Mirror
 from ai.policies.base import Policy
 from ai.policies.graph import Graph
 

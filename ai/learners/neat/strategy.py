@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ai.learners.base import Positive, Share, check_memory
-from ai.learners.evolution import EvolutionSettings, Strategy
-from ai.learners.layout import Layout
+from ai.learners.base import Positive, Share
 from ai.learners.neat import variation
 from ai.learners.neat.genomes import Genomes
 from ai.learners.neat.species import SPECIES, share_out, speciate, survivors
+from ai.learners.parts.evolution import EvolutionSettings, Strategy
+from ai.learners.parts.layout import Layout
+from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.policies.graph import Graph
 from ai.policies.network import Network
@@ -64,7 +65,6 @@ class Neat(Strategy):
     """NEAT: evolves a network's nodes and links along with its weights, in species."""
 
     Settings = NeatSettings
-    game_defaults = {"steps": 400_000_000, "inputs": "near", "final_maps": 16, "eval.every": 20}
     gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
 
     def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ai.studies.benchmark import wording
-from ai.studies.benchmark.standings import Standings
+from ai.experiments.benchmark import wording
+from ai.experiments.benchmark.standings import Standings
 from ai.views.report import drawing
 from ai.views.report.plots import Plot, Section, printable
 from ai.views.report.sources import Group, Run, Sources

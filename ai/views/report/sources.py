@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from loky import cpu_count
 
-from ai.policies.model import Model
+from ai.experiments.benchmark.folder import BenchFolder
+from ai.experiments.benchmark.standings import Standings
 from ai.storage import registry
 from ai.storage.folder import RunFolder
 from ai.storage.metrics import read_metrics
-from ai.storage.models import FIXED_PLAYERS, load
-from ai.studies.benchmark.folder import BenchFolder
-from ai.studies.benchmark.standings import Standings
+from ai.tasks.loading import FIXED_PLAYERS, load
+from ai.tasks.model import Model
 from ai.training.config import Flat, flatten, is_game
 from ai.training.evaluation import Evaluation, evaluate
 from crossy import ENV_ID, InputError

@@ -1,0 +1,184 @@
+"""Strategies, which `ask` and `tell`, and the one adapter that makes a learner of any of them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ai.errors import RunError
+from ai.learners.arena import EpisodeArena
+from ai.learners.base import Algorithm, Hidden, Learner, Settings
+from ai.learners.parts.fitness import FITNESSES, WEIGHTED, finite, parse_weights, weighted
+from ai.learners.parts.layout import Layout
+from ai.memory import check_memory
+from ai.policies.base import Policy
+from crossy.errors import unknown
+
+MAX_POP = 100_000
+FINALISTS = 5  # candidates offered to the gate, besides a distribution's centre
+_BYTES_AN_EPISODE, _BYTES_A_WEIGHT = 400, 48  # with the copies made on the way
+Population = Annotated[int, Field(ge=2, le=MAX_POP)]
+Maps = Annotated[int, Field(ge=3, le=10_000)]
+
+
+class EvolutionSettings(Settings):
+    pop: Population = 64
+    """Candidates in a generation."""
+    maps: Maps = 4
+    """Maps that each candidate plays at the start of the run."""
+    final_maps: Maps | None = None
+    """If set, the count of maps grows to this over the run, as differences get smaller."""
+    shared_maps: bool = True
+    """All candidates play the same maps. Turn it off only to see what that is worth."""
+    fitness: str = "return"
+    """return, score, score_per_time, score_minus_time, clipped, squared, normalised, weighted or my.py:fn."""
+    fitness_weights: tuple[str, ...] = ("score:1",)
+    """For fitness=weighted: score, time, waiting and endings, as in score:1,car:-5,car@50:-20."""
+    symmetric: bool = True
+    """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
+    activation: Literal["relu", "tanh", "sigmoid"] = "relu"
+    """Of hidden units."""
+
+    @model_validator(mode="after")
+    def _check_fitness(self) -> Self:
+        if ":" not in self.fitness and self.fitness not in (*FITNESSES, WEIGHTED):
+            raise unknown("fitness", self.fitness, [*FITNESSES, WEIGHTED])
+        if self.fitness != WEIGHTED and self.fitness_weights != ("score:1",):
+            raise ValueError("fitness_weights count only with fitness=weighted; set that too")
+        return self
+
+
+class VectorSettings(EvolutionSettings):
+    """For strategies that search the weights of a network of fixed shape."""
+
+    hidden: Hidden = ()
+    """Sizes of hidden layers; none gives a linear policy."""
+
+
+class Strategy(Algorithm):
+    """Proposes candidates and hears their fitness, which is finite and to be maximised."""
+
+    Settings: ClassVar[Any] = VectorSettings
+    game_defaults: ClassVar[dict[str, Any]] = {"steps": 100_000_000, "inputs": "near"}
+    gym_defaults: ClassVar[dict[str, Any]] = {"steps": 2_000_000, "pop": 32, "eval.every": 5}
+    transient: ClassVar[tuple[str, ...]] = ("layout",)
+    progress = 0.0  # the share of the budget that is spent
+    keeps_maps = False  # set it to play the last generation's maps again
+
+    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+        self.settings, self.layout, self.rng = settings, layout, rng
+
+    @classmethod
+    def build(cls, settings: Any, arena: EpisodeArena, rng: np.random.Generator) -> Learner:
+        mirror = arena.mirror if settings.symmetric else None
+        layout = Layout(
+            arena.inputs, arena.actions, getattr(settings, "hidden", ()), settings.activation, mirror
+        )
+        maps = max(settings.maps, settings.final_maps or 0)
+        size = settings.pop * (maps * _BYTES_AN_EPISODE + 2 * layout.size * _BYTES_A_WEIGHT)
+        check_memory(size, f"a population of {settings.pop:,}", "pop, maps or hidden")
+        return Evolution(settings, arena, rng, cls(settings, layout, rng))
+
+    @abstractmethod
+    def ask(self) -> np.ndarray | Sequence[Policy]:
+        """The next generation: a (count, layout.size) array, or policies."""
+
+    @abstractmethod
+    def tell(self, fitness: np.ndarray) -> Mapping[str, float] | None:
+        """Learn from the fitness of what was last asked. Return figures for the log."""
+
+    def centre(self) -> np.ndarray | None:
+        """The centre of the search distribution, if there is one. It is validated too."""
+        return None
+
+
+class Evolution(Learner):
+    """One iteration is one generation, on maps that all its candidates share and no other had."""
+
+    transient: ClassVar[tuple[str, ...]] = ("_policies", "_weights", "_played", "_fitness")
+
+    def __init__(
+        self, settings: Any, arena: EpisodeArena, rng: np.random.Generator, strategy: Strategy
+    ) -> None:
+        super().__init__(settings, arena, rng)
+        self.strategy = strategy
+        self.generation = 0
+        self.maps = np.zeros(0, np.int64)
+        self._weights = parse_weights(settings.fitness_weights, arena.ends)
+
+    def start_from(self, policy: Policy) -> None:
+        self.strategy.start_from(policy)
+
+    def iterate(self, progress: float) -> dict[str, float]:
+        self.generation += 1
+        self.strategy.progress = progress
+        asked, figures = self.strategy.ask(), {}
+        if isinstance(asked, np.ndarray):
+            figures["diversity"] = float(asked.std(axis=0).mean())
+        self._policies = self._as_policies(asked)
+        if not (self.strategy.keeps_maps and self.maps.size):
+            self.maps = self._new_maps(progress)
+        self._played = self.arena.play(self._policies, self.maps)
+        self._fitness = fitness = self._judge(self._played)
+        figures |= {
+            "fitness_mean": fitness.mean(),
+            "fitness_best": fitness.max(),
+            "fitness_sd": fitness.std(),
+        }
+        return figures | {"maps": self.maps.shape[-1]} | dict(self.strategy.tell(fitness) or {})
+
+    def candidates(self) -> list[Policy]:
+        best = [self._policies[index] for index in np.argsort(-self._fitness, kind="stable")[:FINALISTS]]
+        centre = self.strategy.centre()
+        return best if centre is None else [*self._as_policies(centre[None]), *best]
+
+    def population(self) -> Sequence[Policy]:
+        return self._policies
+
+    def luckiest(self) -> Policy:
+        return self._policies[int(self._played.score.max(axis=1).argmax())]
+
+    def _as_policies(self, asked: Any) -> Sequence[Policy]:
+        if len(asked) and isinstance(asked[0], Policy):
+            return asked
+        layout = self.strategy.layout
+        if np.shape(asked)[1:] != (layout.size,):
+            raise RunError(
+                f"the strategy gave the shape {np.shape(asked)}; ask must return (count, {layout.size})"
+            )
+        return layout.networks(asked)
+
+    def _new_maps(self, progress: float) -> np.ndarray:
+        first, last = self.settings.maps, self.settings.final_maps or self.settings.maps
+        count = round(first + (last - first) * progress)
+        if self.settings.shared_maps:
+            return self.arena.new_maps(count)
+        return self.arena.new_maps(count * len(self._policies)).reshape(-1, count)
+
+    def _judge(self, played: np.recarray) -> np.ndarray:
+        name = self.settings.fitness
+        if name == WEIGHTED:
+            values = weighted(played, self._weights, self.arena.ends, self.generation)
+        elif name in FITNESSES:
+            values = FITNESSES[name](played)
+        else:
+            values = self._own_fitness(played)
+        return finite(values.mean(axis=1) if values.ndim == 2 else values)
+
+    def _own_fitness(self, played: np.recarray) -> np.ndarray:
+        names = [name for name in played.dtype.names or () if played[name].ndim == 2]
+        columns = [np.array(self.arena.ends)[played.end] if name == "end" else played[name] for name in names]
+        try:
+            table = np.rec.fromarrays(columns, names=names)  # type: ignore[call-overload]
+            values = np.asarray(self.arena.load(self.settings.fitness)(table), np.float64)
+            if values.shape not in (played.shape, played.shape[:1]):
+                raise ValueError(f"it returned the shape {values.shape}")
+        except Exception as error:
+            raise RunError(
+                f"the fitness {self.settings.fitness} failed with {type(error).__name__}: {error}; it takes "
+                f"(candidates, maps) episodes with the fields {', '.join(names)}, and returns a number for "
+                "each episode or each candidate"
+            ) from error
+        return values

@@ -1,0 +1,1 @@
+"""Running jobs on other processes: local ones, or a Dask cluster's."""

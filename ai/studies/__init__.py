@@ -1,1 +1,0 @@
-"""Experiments built on the trainer, and their statistics."""
