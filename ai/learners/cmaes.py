@@ -4,7 +4,7 @@ The full form is the active one, with a Cholesky factor in place of the eigenvec
 form is that of Ros and Hansen (2008), which learns (n + 2) / 3 times as fast.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ai.learners.parts.fitness import by_rank
 from ai.learners.parts.layout import Layout
 from ai.memory import check_memory
 from ai.policies.base import Policy
+from ai.storage.state import State
 
 FULL_UP_TO = 100  # weights; a full covariance needs about their square in evaluations
 
@@ -40,9 +41,17 @@ class CmaEs(Strategy):
     """Covariance matrix adaptation: a Gaussian that learns its own shape and size."""
 
     Settings = CmaEsSettings
-    transient = ("_normal", "_steps")
+    settings: CmaEsSettings
+    mean: State[np.ndarray]
+    sigma: State[float]
+    sigma_path: State[np.ndarray]
+    path: State[np.ndarray]  # the covariance's evolution path
+    covariance: State[np.ndarray]  # a matrix, or its diagonal
+    factor: State[np.ndarray]  # the covariance is factor @ factor.T
+    updates: State[int]
+    pending: State[list[tuple[float, np.ndarray, np.ndarray]]]  # of each update: decay, rates, steps
 
-    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, settings: CmaEsSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         n, pop = layout.size, settings.pop
         self.full = settings.covariance == "full" or (settings.covariance == "auto" and n <= FULL_UP_TO)
@@ -52,29 +61,31 @@ class CmaEs(Strategy):
             "hidden, or use covariance=diagonal",
         )
         raw = np.log((pop + 1) / 2) - np.log(np.arange(1, pop + 1))  # (49)
-        better, worse = np.maximum(raw, 0), np.minimum(raw, 0)
-        self.mu_eff = mu_eff = float(better.sum() ** 2 / (better**2).sum())
+        positive, negative = np.maximum(raw, 0), np.minimum(raw, 0)
+        self.mu_eff = mu_eff = float(positive.sum() ** 2 / (positive**2).sum())
         self.c_sigma = (mu_eff + 2) / (n + mu_eff + 5)  # (55)
         self.damping = 1 + 2 * max(0.0, ((mu_eff - 1) / (n + 1)) ** 0.5 - 1) + self.c_sigma
         self.c_path = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)  # (56)
-        haste = 1 if self.full else (n + 2) / 3
-        self.c_one = haste * 2 / ((n + 1.3) ** 2 + mu_eff)  # (57)
-        c_mu = haste * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff)  # (58)
+        lr_multiplier = 1 if self.full else (n + 2) / 3
+        self.c_one = lr_multiplier * 2 / ((n + 1.3) ** 2 + mu_eff)  # (57)
+        c_mu = lr_multiplier * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff)  # (58)
         self.c_mu = min(1 - self.c_one, c_mu)
-        worse_sum = min(
+        negative_sum = min(
             1 + self.c_one / self.c_mu,  # (50)
-            1 + 2 * (worse.sum() ** 2 / (worse**2).sum()) / (mu_eff + 2),  # (51)
+            1 + 2 * (negative.sum() ** 2 / (negative**2).sum()) / (mu_eff + 2),  # (51)
             (1 - self.c_one - self.c_mu) / (n * self.c_mu),  # (52)
         )
-        self.weights = better / better.sum() - self.full * worse_sum * worse / worse.sum()  # (53)
+        self.weights = (
+            positive / positive.sum() - self.full * negative_sum * negative / negative.sum()
+        )  # (53)
         self.mean, self.sigma = np.zeros(n), settings.sigma
         self.sigma_path, self.path = np.zeros(n), np.zeros(n)
-        self.covariance: np.ndarray = np.eye(n) if self.full else np.ones(n)
+        self.covariance = np.eye(n) if self.full else np.ones(n)
         self.factor = self.covariance.copy()
         self.updates = 0
         # The full covariance changes slowly, so its updates wait here and are applied and factored together.
-        self.patience = max(int(0.5 / (n * (self.c_one + self.c_mu))), 1)
-        self.pending: list[tuple[float, np.ndarray, np.ndarray]] = []
+        self.refactor_every = max(int(0.5 / (n * (self.c_one + self.c_mu))), 1)
+        self.pending = []
 
     def start_from(self, policy: Policy) -> None:
         self.mean = self.layout.vector(policy)
@@ -97,23 +108,23 @@ class CmaEs(Strategy):
 
     def _update(self, weights: np.ndarray) -> None:
         n, weights = len(self.mean), weights.astype(self._steps.dtype)
-        better = np.maximum(weights, 0)
-        better /= better.sum() or 1.0
-        step = better @ self._steps  # (41)
+        positive = np.maximum(weights, 0)
+        positive /= positive.sum() or 1.0
+        step = positive @ self._steps  # (41)
         self.mean = self.mean + self.sigma * step  # (42)
         self.updates += 1
-        self.sigma_path = self._cumulate(self.sigma_path, self.c_sigma, better @ self._normal)  # (43)
+        self.sigma_path = self._cumulate(self.sigma_path, self.c_sigma, positive @ self._normal)  # (43)
         length = float(np.linalg.norm(self.sigma_path)) / (n**0.5 * (1 - 1 / (4 * n) + 1 / (21 * n * n)))
         self.sigma *= float(np.exp(self.c_sigma / self.damping * (length - 1)))  # (44)
-        steady = length / (1 - (1 - self.c_sigma) ** (2 * self.updates)) ** 0.5 < 1.4 + 2 / (n + 1)
-        self.path = self._cumulate(self.path, self.c_path, step * steady)  # (45)
-        stalled = (not steady) * self.c_path * (2 - self.c_path)
+        h_sigma = length / (1 - (1 - self.c_sigma) ** (2 * self.updates)) ** 0.5 < 1.4 + 2 / (n + 1)
+        self.path = self._cumulate(self.path, self.c_path, step * h_sigma)  # (45)
+        stalled = (not h_sigma) * self.c_path * (2 - self.c_path)
         decay = 1 - self.c_one * (1 - stalled) - self.c_mu * float(weights.sum())  # (47)
         if self.full:
             lengths = np.einsum("ij,ij->i", self._normal, self._normal)
             rates = self.c_mu * np.where(weights < 0, weights * n / lengths, weights)  # (46)
             self.pending.append((decay, np.append(rates, self.c_one), np.vstack([self._steps, self.path])))
-            if len(self.pending) >= self.patience:
+            if len(self.pending) >= self.refactor_every:
                 self._refactor()
         else:
             spread = weights @ np.square(self._steps)

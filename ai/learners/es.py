@@ -1,7 +1,5 @@
 """Evolution strategies as in Salimans et al. (2017): mirrored pairs, centred ranks, Adam, weight decay."""
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -11,6 +9,7 @@ from ai.learners.parts.fitness import centred_ranks
 from ai.learners.parts.layout import Layout
 from ai.learners.parts.optimisers import Adam, clip
 from ai.policies.base import Policy
+from ai.storage.state import State
 
 
 class EsSettings(VectorSettings):
@@ -28,9 +27,11 @@ class Es(Strategy):
     """Evolution strategies: follows a gradient estimated from mirrored perturbations."""
 
     Settings = EsSettings
-    transient = ("_noise",)
+    settings: EsSettings
+    mean: State[np.ndarray]
+    adam: State[Adam]
 
-    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, settings: EsSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         self.mean = np.zeros(layout.size, np.float32)
         self.adam = Adam(layout.size)
@@ -47,9 +48,9 @@ class Es(Strategy):
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
         plus, minus = centred_ranks(fitness).astype(np.float32).reshape(2, -1)
-        ascent = (plus - minus) @ self._noise / (self.settings.pop * self.settings.sigma)
-        rate = self.settings.lr * (1 - 0.9 * self.progress)
-        self.mean *= 1 - rate * self.settings.weight_decay
-        norm = clip(ascent)
-        self.adam.descend(self.mean, -ascent, rate)
-        return {"gradient_norm": norm, "weight_size": float(self.mean.std()), "lr": rate}
+        gradient = (plus - minus) @ self._noise / (self.settings.pop * self.settings.sigma)
+        lr = self.settings.lr * (1 - 0.9 * self.progress)
+        self.mean *= 1 - lr * self.settings.weight_decay
+        norm = clip(gradient)
+        self.adam.descend(self.mean, -gradient, lr)
+        return {"gradient_norm": norm, "weight_size": float(self.mean.std()), "lr": lr}

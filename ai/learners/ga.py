@@ -1,6 +1,6 @@
 """A genetic algorithm on the weights of a network of fixed shape."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -10,6 +10,7 @@ from ai.learners.parts.evolution import Strategy, VectorSettings
 from ai.learners.parts.fitness import by_rank
 from ai.learners.parts.layout import Layout
 from ai.policies.base import Policy
+from ai.storage.state import State
 
 
 class GaSettings(VectorSettings):
@@ -53,11 +54,15 @@ class Ga(Strategy):
     """A genetic algorithm: selection, crossover and mutation of a network's weights."""
 
     Settings = GaSettings
+    settings: GaSettings
+    genomes: State[np.ndarray]  # (pop, genes)
+    level: State[float]  # the last mean fitness that was not a fall
+    keeps_maps: State[bool]
 
-    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, settings: GaSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         self.genomes = settings.add_sigma * self._normal(settings.pop)
-        self.level = -np.inf  # the last mean fitness that was not a fall
+        self.level = -np.inf
 
     def start_from(self, policy: Policy) -> None:
         self.genomes[0] = 0
@@ -73,15 +78,14 @@ class Ga(Strategy):
             elites = elites[fitness[elites] > settings.elite_threshold]
         is_close = fitness.max() - fitness.mean() <= settings.boost_within * abs(fitness.max())
         boost = settings.boost if is_close else 1.0
-        children = self._mutate(
-            self._cross(self.selection_weights(fitness), settings.pop - len(elites)), boost
-        )
+        children = self._cross(self.selection_weights(fitness), settings.pop - len(elites))
+        children = self._mutate(children, boost)
         self.genomes = np.vstack([self.genomes[elites], children])
         self._watch_for_a_fall(float(fitness.mean()))
         return {"elites": len(elites), "mutation_boost": boost, "maps_held": self.keeps_maps}
 
     def selection_weights(self, fitness: np.ndarray) -> np.ndarray:
-        """Each genome's chance of being drawn as a parent."""
+        """Each genome's probability of being drawn as a parent."""
         if self.settings.selection == "softmax":
             weights = np.exp((fitness - fitness.max()) / ((fitness.std() or 1.0) * self.settings.temperature))
         else:

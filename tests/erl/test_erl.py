@@ -53,9 +53,9 @@ def test_a_life_is_reinforce_on_the_rise_of_the_evaluation():
     expected = before.astype(float)
     for step in series.taken:
         for player, action in step.items():
-            odds = np.exp(expected[player].sum(axis=0))
+            probs = np.exp(expected[player].sum(axis=0))
             rise = evaluators[player] * 3 - evaluators[player] * 1
-            expected[player] += 0.1 * rise * (np.eye(4)[action] - odds / odds.sum())
+            expected[player] += 0.1 * rise * (np.eye(4)[action] - probs / probs.sum())
     np.testing.assert_allclose(learned, expected, atol=1e-5)
     assert np.array_equal(actors, before)
 
@@ -106,7 +106,7 @@ def test_a_generation_shares_its_maps_and_the_next_has_others():
     run, seen = training(maps=3), []
     for _ in range(2):
         run.advance()
-        seen.append(run.learner._played.map)
+        seen.append(run.learner.last.episodes.map)
         assert (seen[-1] == seen[-1][0]).all()
     assert len(np.unique(seen)) == 6
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ai.learners.arena import Mirror
-from ai.learners.ga import Ga
+from ai.learners.ga import Ga, GaSettings
 from ai.learners.parts.layout import Layout
 from ai.policies.base import Policy
+from ai.storage.state import State
 
 NEUTRAL_GENES = 64  # one would do as a control, but its rate is noisy
 MEMORY = 50  # generations after which a change along a lineage has faded to 1/e
@@ -52,11 +53,12 @@ class Lineages(Ga):
     """
 
     layout: Genome
+    span: State[float]  # generations that the sums cover, counted as they have faded
 
-    def __init__(self, settings: Any, layout: Genome, rng: np.random.Generator) -> None:
+    def __init__(self, settings: GaSettings, layout: Genome, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         self.genomes = np.hstack([self.genomes, np.zeros_like(self.genomes)])
-        self.span = 0.0  # generations that the sums cover, counted as they have faded
+        self.span = 0.0
 
     def start_from(self, policy: Policy) -> None:
         self.ask()[0] = 0

@@ -1,22 +1,23 @@
 """One generation of ERL: birth, life and breeding, or some of them."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from ai.errors import Diverged
 from ai.learners.arena import SeriesArena
-from ai.learners.base import Learner, Positive
+from ai.learners.base import Positive
 from ai.learners.erl.heredity import Genome, Lineages, stacked
 from ai.learners.erl.life import live
 from ai.learners.ga import GaSettings
-from ai.learners.parts.evolution import Evolution, EvolutionSettings, Maps, Population
+from ai.learners.parts.evolution import Evolution, EvolutionSettings, Generation, Maps, Population
 from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.policies.fixed import Random
 from ai.policies.network import Network
+from ai.storage.state import State
 from crossy.errors import InputError
 
 _BYTES_AN_EPISODE, _BYTES_A_GENE = 400, 200  # with the copies made on the way
@@ -54,7 +55,7 @@ class ErlSettings(EvolutionSettings):
     """Size of the mutation added to every gene, and of random genes."""
 
     def breeding(self) -> GaSettings:
-        """Without elites, so that every gene of every child has had the same chance to change."""
+        """Without elites, so that every gene of every child has had the same opportunity to change."""
         own = self.model_dump(include={"pop", "survival", "parents", "add_sigma"})
         plain = {
             "selection": "truncation",
@@ -71,24 +72,22 @@ class Erl(Evolution):
 
     Settings = ErlSettings
     gym_defaults = {"steps": 1_000_000, "pop": 32, "eval.every": 5}
-    transient = ("genome", "condition", "wanderer")
-    strategy: Lineages
+    continuous = False
+    settings: ErlSettings
+    arena: SeriesArena
+    strategy: State[Lineages]
 
-    def __init__(self, settings: Any, arena: SeriesArena, rng: np.random.Generator) -> None:
+    def __init__(self, settings: ErlSettings, arena: SeriesArena, rng: np.random.Generator) -> None:
         self.condition = CONDITIONS[settings.condition]
         self.genome = Genome(arena.inputs, arena.actions, arena.mirror if settings.symmetric else None)
         maps = max(settings.maps, settings.final_maps or 0)
         size = settings.pop * (maps * _BYTES_AN_EPISODE + self.genome.size * _BYTES_A_GENE)
         check_memory(size, f"a population of {settings.pop:,}", "pop or maps")
         arena.prepare_series(settings.pop)
-        self.wanderer = None  # what is saved in place of a network, which cannot act at random
+        self.random_player = None  # what is saved in place of a network, which cannot act at random
         if not self.condition.reads_genes:  # each run has other moves, so that runs are independent samples
-            self.wanderer = Random(arena.inputs, arena.actions, int(rng.integers(1 << 32)))
+            self.random_player = Random(arena.inputs, arena.actions, int(rng.integers(1 << 32)))
         super().__init__(settings, arena, rng, Lineages(settings.breeding(), self.genome, rng))
-
-    @classmethod
-    def build(cls, settings: Any, arena: SeriesArena, rng: np.random.Generator) -> Learner:
-        return cls(settings, arena, rng)
 
     def start_from(self, policy: Policy) -> None:
         if not self.condition.inherits:
@@ -99,39 +98,41 @@ class Erl(Evolution):
             raise InputError("erl starts only from a network without hidden layers; give --init such a model")
         super().start_from(policy)
 
-    def iterate(self, progress: float) -> dict[str, float]:
-        self.generation += 1
-        genomes = self.strategy.ask() * self.condition.reads_genes  # zero weights give all actions equal odds
+    def evaluate(self, asked: np.ndarray, progress: float) -> Generation:
+        """Each genome lives one life. The generation's policies are the action networks at its end."""
+        genomes = asked * self.condition.reads_genes  # with zero weights, all actions are equally likely
         newborns, evaluators = self.genome.networks(genomes), self.genome.evaluators(genomes)
-        self._policies = newborns  # until they have learned
-        series = self.arena.series(len(genomes), self._new_maps(progress))
-        rate = self.settings.lr * self.condition.learns
-        learned = live(series, stacked(newborns), evaluators, rate, self.rng)
+        series = self.arena.series(len(genomes), self.next_maps(len(genomes), progress))
+        lr = self.settings.lr * self.condition.learns
+        learned = live(series, stacked(newborns), evaluators, lr, self.rng)
         if not np.isfinite(learned).all():
             raise Diverged("the learner diverged: a life's weights are not finite; lower lr or add_sigma")
-        if self.condition.learns:
-            self._policies = [Network.from_layers([weights]) for weights in learned]
-        self._played = series.episodes.view(np.recarray)
-        self._fitness = fitness = self._judge(self._played)
-        figures = {"fitness_mean": fitness.mean(), "fitness_best": fitness.max(), "fitness_sd": fitness.std()}
-        figures |= self._scores(newborns, self._policies)
-        figures |= {f"constraint/{name}": rate for name, rate in self.strategy.rates(fitness).items()}
+        adults = [Network.from_layers([weights]) for weights in learned]
+        episodes = series.episodes.view(np.recarray)
+        return Generation(
+            adults, episodes, self.fitness_of(episodes), self._scores(newborns, adults, episodes)
+        )
+
+    def select(self, fitness: np.ndarray) -> dict[str, float]:
+        metrics = {f"constraint/{name}": rate for name, rate in self.strategy.rates(fitness).items()}
         if self.condition.inherits:
             self.strategy.tell(fitness)
         else:
             self.strategy = Lineages(self.strategy.settings, self.genome, self.rng)
-        return figures
+        return metrics
 
     def candidates(self) -> list[Policy]:
-        return [self.wanderer] if self.wanderer else super().candidates()
+        return [self.random_player] if self.random_player else super().candidates()
 
     def luckiest(self) -> Policy:
-        return self.wanderer or super().luckiest()
+        return self.random_player or super().luckiest()
 
-    def _scores(self, newborns: Sequence[Policy], adults: Sequence[Policy]) -> dict[str, float]:
+    def _scores(
+        self, newborns: Sequence[Policy], adults: Sequence[Policy], episodes: np.recarray
+    ) -> dict[str, float]:
         """Each action network is frozen at birth and at the end of life, and both play one new map."""
         if not self.condition.reads_genes:
-            return dict.fromkeys(("birth_score", "life_score"), self._played.score.mean())
+            return dict.fromkeys(("birth_score", "life_score"), episodes.score.mean())
         maps = self.arena.new_maps(len(adults))[:, None]
         birth = self.arena.probe(newborns, maps).mean()
         life = self.arena.probe(adults, maps).mean() if self.condition.learns else birth

@@ -6,7 +6,7 @@ from ai.learners.arena import Series
 
 
 def live(
-    series: Series, actors: np.ndarray, evaluators: np.ndarray, rate: float, rng: np.random.Generator
+    series: Series, actors: np.ndarray, evaluators: np.ndarray, lr: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Play a series out, and return what the action networks have become. The arguments stay as they are.
 
@@ -16,17 +16,17 @@ def live(
     weights = actors.transpose(0, 2, 1).copy()  # of those still playing; NumPy wants the long axis last
     learned = np.empty_like(weights)
     inputs = np.ones((len(weights), weights.shape[2]), np.float32)  # the last stays 1, for the biases
-    choices = np.eye(weights.shape[1], dtype=np.float32)
+    one_hot = np.eye(weights.shape[1], dtype=np.float32)
     while len(playing := series.playing):
-        inputs[:, :-1] = seen = series.observations
-        odds = (weights @ inputs[:, :, None])[:, :, 0].T.copy()  # (actions, playing)
-        odds = np.exp(odds - odds.max(axis=0))
-        actions = (odds / rng.standard_exponential(odds.shape)).argmax(axis=0)  # a draw from the softmax
+        inputs[:, :-1] = observations = series.observations
+        logits = (weights @ inputs[:, :, None])[:, :, 0].T.copy()  # (actions, playing)
+        probs = np.exp(logits - logits.max(axis=0))  # not yet divided by their sum
+        actions = (probs / rng.standard_exponential(probs.shape)).argmax(axis=0)  # a draw from the softmax
         outcomes, stays = series.step(actions)
-        if rate:
-            rise = np.vecdot(evaluators, outcomes - seen)  # E(t) - E(t - 1), as E is linear
-            gradient = choices.take(actions, axis=1) - odds / odds.sum(axis=0)  # of the log-probability
-            weights += np.einsum("ap,pi->pai", gradient * (rate * rise), inputs)
+        if lr:
+            rise = np.vecdot(evaluators, outcomes - observations)  # E(t) - E(t - 1), as E is linear
+            grad_log_prob = one_hot.take(actions, axis=1) - probs / probs.sum(axis=0)
+            weights += np.einsum("ap,pi->pai", grad_log_prob * (lr * rise), inputs)
         if stays is not None:
             learned[playing[~stays]] = weights[~stays]
             weights, evaluators = weights[stays], evaluators[stays]

@@ -5,30 +5,56 @@ the bias, the outputs, then hidden nodes as they arise. Each node has a depth, a
 a greater depth, so neither mutation nor crossover can close a loop.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ai.learners.arena import Mirror
 from ai.policies.base import Policy
 from ai.policies.graph import Graph
+from ai.storage.state import State
 
 LINK = np.dtype([("innovation", "i8"), ("source", "i8"), ("target", "i8"), ("split", "i8")])
 NO_NODE = -1  # in `split`: no node has been put into this link yet
 
 
+def link_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """One number for each link, by which links are compared and sorted."""
+    return sources << 32 | targets
+
+
+def link_ends(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+class UnionGraph(NamedTuple):
+    """Every link that any genome has, mirror images included, with nodes numbered as in a `Graph`."""
+
+    sources: np.ndarray
+    targets: np.ndarray  # in rising order
+    columns: np.ndarray  # of the gene that gives the link its weight
+    signs: np.ndarray  # -1 for the image of a link whose input changes sign in the mirror
+
+
 class Genomes:
     """With a mirror, every link and hidden node also stands for its mirror image."""
 
-    transient = ("mirror",)
+    depths: State[np.ndarray]  # of every node that ever arose: 0 for inputs, 1 for outputs
+    innovations: State[int]  # how many numbers have been given out
+    links: State[np.ndarray]  # a LINK for each column
+    weights: State[np.ndarray]  # (genomes, links), as are the next two
+    present: State[np.ndarray]
+    enabled: State[np.ndarray]  # only where present
 
     def __init__(self, count: int, inputs: int, outputs: int, mirror: Mirror | None = None) -> None:
         self.inputs, self.outputs, self.mirror = inputs, outputs, mirror
         self.first_hidden = inputs + 1 + outputs
-        self.depths = np.repeat([0.0, 1.0], [inputs + 1, outputs])  # of every node that ever arose
+        self.depths = np.repeat([0.0, 1.0], [inputs + 1, outputs])
         self.innovations = 0
         self.links = np.zeros(0, LINK)
         self.weights = np.zeros((count, 0), np.float32)
         self.present = np.zeros((count, 0), bool)
-        self.enabled = np.zeros((count, 0), bool)  # only where present
+        self.enabled = np.zeros((count, 0), bool)
 
     def images(self, nodes: np.ndarray) -> np.ndarray:
         """The mirror images of inputs and outputs; other nodes are left as they are."""
@@ -39,12 +65,12 @@ class Genomes:
 
     def is_gene(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Of a direct link and its mirror image, only one is a gene."""
-        is_first = (sources << 32 | targets) <= (self.images(sources) << 32 | self.images(targets))
+        is_first = link_keys(sources, targets) <= link_keys(self.images(sources), self.images(targets))
         return is_first | (np.maximum(sources, targets) >= self.first_hidden)
 
     def find(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The columns of some links; -1 for those that no genome has."""
-        known, wanted = self.links["source"] << 32 | self.links["target"], sources << 32 | targets
+        known, wanted = link_keys(self.links["source"], self.links["target"]), link_keys(sources, targets)
         if not len(known):
             return np.full(wanted.shape, -1)
         order = known.argsort()
@@ -55,11 +81,12 @@ class Genomes:
         self, rows: np.ndarray, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> None:
         """Give genomes links. A link has one innovation number, however many genomes it arises in."""
-        fresh = np.unique((sources << 32 | targets)[self.find(sources, targets) < 0])
+        fresh = np.unique(link_keys(sources, targets)[self.find(sources, targets) < 0])
         if len(fresh):
             added = np.empty(len(fresh), LINK)
             added["innovation"] = self.innovations + np.arange(len(fresh))
-            added["source"], added["target"], added["split"] = fresh >> 32, fresh & 0xFFFFFFFF, NO_NODE
+            added["source"], added["target"] = link_ends(fresh)
+            added["split"] = NO_NODE
             self.innovations += len(fresh)
             self.links = np.concatenate([self.links, added])
             self.weights, self.present, self.enabled = (
@@ -93,7 +120,7 @@ class Genomes:
             matrix[rows].take(alive, axis=1) for matrix in (self.weights, self.present, self.enabled)
         )
 
-    def distances(self, row: int, others: np.ndarray, factors: tuple[float, float, float]) -> np.ndarray:
+    def distances(self, row: int, others: np.ndarray, factors: tuple[float, ...]) -> np.ndarray:
         """Compatibility distances from one genome: excess genes, disjoint genes, mean weight difference."""
         own, theirs = np.flatnonzero(self.present[row]), self.present[others]
         sizes, matching = np.count_nonzero(theirs, axis=1), theirs[:, own]
@@ -110,42 +137,41 @@ class Genomes:
         return structure + factors[2] * gaps / np.maximum(matches, 1)
 
     def express(self, activation: str) -> list[Policy]:
-        """Each genome's graph."""
-        mirror = self.mirror
-        nodes, used = self.hidden_nodes(self.enabled)
-        copies, bias = (1 if mirror is None else 2), self.inputs
-        counts = copies * used.sum(axis=1, keepdims=True)
-        # Where each genome keeps the outputs and each hidden node; a hidden node's image is the next slot.
-        slots = bias + 1 + np.hstack([counts + np.arange(self.outputs), copies * (used.cumsum(axis=1) - 1)])
-        slots = np.hstack([np.broadcast_to(np.arange(bias + 1), (len(used), bias + 1)), slots]).astype(
-            np.int32
-        )
-        place = np.arange(len(self.depths))
-        place[nodes] = self.first_hidden + np.arange(len(nodes))
-        columns, signs = np.arange(len(self.links)), np.ones(len(self.links), np.float32)
-        ends = place[np.array([self.links["source"], self.links["target"]])]
-        shifts = np.zeros(ends.shape, np.int32)
-        if mirror is not None:
-            images, twins = self.images(ends), ends >= self.first_hidden
-            flips = np.append(mirror.signs, np.float32(1))[np.minimum(ends[0], bias)]
-            own = np.flatnonzero(((images != ends) | twins).any(axis=0) | (flips < 0))  # not their own image
-            columns, signs = np.append(columns, own), np.append(signs, flips[own])
-            ends, shifts = np.hstack([ends, images[:, own]]), np.hstack([shifts, twins[:, own]])
-        order = np.lexsort((shifts[1], ends[1], ends[1] < self.first_hidden))
-        rows, genes = self.enabled[:, columns[order]].nonzero()
-        genes = order[genes]
-        sources, targets = (slots[rows, ends[side, genes]] + shifts[side, genes] for side in (0, 1))
-        weights = self.weights[rows, columns[genes]] * signs[genes]
-        cuts = rows.searchsorted(np.arange(len(used) + 1)).tolist()
-        return [
-            Graph(
-                bias,
-                self.outputs,
-                hidden,
-                sources[start:stop],
-                targets[start:stop],
-                weights[start:stop],
-                activation,
+        """Each genome's graph: the part of the union graph that its enabled genes pick out."""
+        hidden, has_hidden = self.hidden_nodes(self.enabled)
+        union = self._union_graph(hidden)
+        has_hidden = has_hidden.repeat(self._copies, axis=1)
+        has_node = np.pad(has_hidden, [(0, 0), (self.inputs + 1, self.outputs)], constant_values=True)
+        renumbered = has_node.cumsum(axis=1, dtype=np.int32) - 1  # without the nodes that a genome lacks
+        has_link, weights = self.enabled[:, union.columns], self.weights[:, union.columns] * union.signs
+        graphs: list[Policy] = []
+        for row, hidden_count in enumerate(has_hidden.sum(axis=1).tolist()):
+            own, numbers = has_link[row], renumbered[row]
+            links = numbers[union.sources[own]], numbers[union.targets[own]], weights[row][own]
+            graphs.append(Graph(self.inputs, self.outputs, hidden_count, *links, activation))
+        return graphs
+
+    @property
+    def _copies(self) -> int:
+        """How many of a graph's nodes a hidden node stands for."""
+        return 1 if self.mirror is None else 2
+
+    def _union_graph(self, hidden: np.ndarray) -> UnionGraph:
+        """`hidden` lists the hidden nodes by depth. The image of each is numbered right after it."""
+        bias, sources, targets = self.inputs, self.links["source"], self.links["target"]
+        number = np.arange(len(self.depths))
+        number[hidden] = bias + 1 + self._copies * np.arange(len(hidden))
+        number[bias + 1 : self.first_hidden] += self._copies * len(hidden)  # the outputs come last
+        columns = np.arange(len(self.links))
+        union = UnionGraph(number[sources], number[targets], columns, np.ones(len(columns), np.float32))
+        if self.mirror is not None:
+            image = number[self.images(np.arange(len(number)))]
+            image[hidden] += 1
+            signs = np.append(self.mirror.signs, np.float32(1))[np.minimum(sources, bias)]
+            images = UnionGraph(image[sources], image[targets], columns, signs)
+            differs = (images.sources != union.sources) | (images.targets != union.targets) | (signs < 0)
+            union = UnionGraph(
+                *(np.append(own, other[differs]) for own, other in zip(union, images, strict=True))
             )
-            for hidden, start, stop in zip(counts.ravel().tolist(), cuts, cuts[1:], strict=False)
-        ]
+        order = union.targets.argsort(kind="stable")
+        return UnionGraph(*(part[order] for part in union))

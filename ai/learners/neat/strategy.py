@@ -1,14 +1,13 @@
 """One generation of NEAT: share fitness within species, breed, mutate, and sort into species again."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from ai.learners.base import Positive, Share
 from ai.learners.neat import variation
-from ai.learners.neat.genomes import Genomes
+from ai.learners.neat.genomes import Genomes, link_ends, link_keys
 from ai.learners.neat.species import SPECIES, share_out, speciate, survivors
 from ai.learners.parts.evolution import EvolutionSettings, Strategy
 from ai.learners.parts.layout import Layout
@@ -16,6 +15,7 @@ from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.policies.graph import Graph
 from ai.policies.network import Network
+from ai.storage.state import State
 from crossy.errors import InputError
 
 MAX_POP = 10_000
@@ -66,8 +66,14 @@ class Neat(Strategy):
 
     Settings = NeatSettings
     gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
+    settings: NeatSettings
+    genomes: State[Genomes]
+    species: State[np.ndarray]  # a SPECIES record for each that is alive
+    labels: State[np.ndarray]  # each genome's place in `species`
+    species_founded: State[int]
+    threshold: State[float]
 
-    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, settings: NeatSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         pop = settings.pop
         columns = (layout.inputs + 1) * layout.actions + 30 * settings.add_node * pop
@@ -81,7 +87,7 @@ class Neat(Strategy):
         self.genomes.connect(rows, sources[links], targets[links], weights)
         self.threshold = settings.threshold
         self.species, self.species_founded = np.zeros(0, SPECIES), 0
-        self.labels = np.zeros(pop, np.int64)  # each genome's place in `species`
+        self.labels = np.zeros(pop, np.int64)
         self._speciate()
 
     def start_from(self, policy: Policy) -> None:
@@ -91,8 +97,8 @@ class Neat(Strategy):
         self.genomes = genomes = Genomes(pop, inputs, graph.actions)
         hidden = genomes.new_nodes(np.linspace(0, 1, graph.hidden + 2)[1:-1])
         nodes = np.concatenate([np.arange(inputs + 1), hidden, inputs + 1 + np.arange(graph.actions)])
-        keys, same = np.unique(nodes[graph.sources] << 32 | nodes[graph.targets], return_inverse=True)
-        links = (keys >> 32, keys & 0xFFFFFFFF, np.bincount(same, graph.weights))
+        keys, same = np.unique(link_keys(nodes[graph.sources], nodes[graph.targets]), return_inverse=True)
+        links = (*link_ends(keys), np.bincount(same, graph.weights))
         genomes.connect(np.repeat(np.arange(pop), len(keys)), *(np.tile(part, pop) for part in links))
         self._mutate(np.arange(1, pop))
         self.species = self.species[:0]
@@ -102,7 +108,7 @@ class Neat(Strategy):
         return self.genomes.express(self.settings.activation)
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
-        figures = self._figures()
+        metrics = self._metrics()
         ranked = np.lexsort((-fitness, self.labels))
         members = np.split(ranked, np.bincount(self.labels).cumsum()[:-1])  # of each species, best first
         stays = survivors(self.species, fitness[[group[0] for group in members]], self.settings.stagnation)
@@ -118,7 +124,7 @@ class Neat(Strategy):
         self._speciate()
         step = _THRESHOLD_STEP * np.sign(len(self.species) - self.settings.species)
         self.threshold = max(self.threshold + float(step), _THRESHOLD_FLOOR)
-        return figures
+        return metrics
 
     def _breed(self, members: list[np.ndarray], counts: np.ndarray, fitness: np.ndarray) -> None:
         """Leave a representative of each species, followed by the next generation."""
@@ -146,8 +152,8 @@ class Neat(Strategy):
     def _mutate(self, rows: np.ndarray) -> None:
         settings, rng, genomes = self.settings, self.rng, self.genomes
 
-        def some(chance: float) -> np.ndarray:
-            return np.repeat(rows, (chance + rng.random(len(rows))).astype(int))
+        def some(rate: float) -> np.ndarray:
+            return np.repeat(rows, (rate + rng.random(len(rows))).astype(int))
 
         sizes = settings.weight_sigma, settings.reset_weight, settings.new_weight_sigma
         variation.mutate_weights(genomes, some(settings.mutate_weights), *sizes, rng)
@@ -169,10 +175,10 @@ class Neat(Strategy):
         self.species = np.concatenate([self.species, founded])[alive]
         self.genomes.keep(slice(known, None))
 
-    def _figures(self) -> dict[str, float]:
+    def _metrics(self) -> dict[str, float]:
         genomes, sizes = self.genomes, np.bincount(self.labels)
         sample = np.arange(1, len(self.labels), max(len(self.labels) // 32, 1))
-        figures = {
+        metrics = {
             "species": len(sizes),
             "threshold": self.threshold,
             "diversity": genomes.distances(0, sample, self.settings.distance_weights).mean(),
@@ -186,8 +192,8 @@ class Neat(Strategy):
                 if rank < len(sizes)
                 else (np.nan,) * 2
             )
-            figures[f"species_id/{rank + 1}"], figures[f"species_size/{rank + 1}"] = listed
-        return figures
+            metrics[f"species_id/{rank + 1}"], metrics[f"species_size/{rank + 1}"] = listed
+        return metrics
 
 
 def _as_graph(policy: Policy) -> Graph:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,6 +14,7 @@ from ai.learners.parts.fitness import FITNESSES, WEIGHTED, finite, parse_weights
 from ai.learners.parts.layout import Layout
 from ai.memory import check_memory
 from ai.policies.base import Policy
+from ai.storage.state import State
 from crossy.errors import unknown
 
 MAX_POP = 100_000
@@ -63,15 +64,17 @@ class Strategy(Algorithm):
     Settings: ClassVar[Any] = VectorSettings
     game_defaults: ClassVar[dict[str, Any]] = {"steps": 100_000_000, "inputs": "near"}
     gym_defaults: ClassVar[dict[str, Any]] = {"steps": 2_000_000, "pop": 32, "eval.every": 5}
-    transient: ClassVar[tuple[str, ...]] = ("layout",)
+    transient: ClassVar[tuple[str, ...]] = ("layout",)  # of a user's strategy
+    settings: EvolutionSettings
+    rng: State[np.random.Generator]
     progress = 0.0  # the share of the budget that is spent
     keeps_maps = False  # set it to play the last generation's maps again
 
-    def __init__(self, settings: Any, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, settings: EvolutionSettings, layout: Layout, rng: np.random.Generator) -> None:
         self.settings, self.layout, self.rng = settings, layout, rng
 
     @classmethod
-    def build(cls, settings: Any, arena: EpisodeArena, rng: np.random.Generator) -> Learner:
+    def build(cls, settings: EvolutionSettings, arena: EpisodeArena, rng: np.random.Generator) -> Learner:
         mirror = arena.mirror if settings.symmetric else None
         layout = Layout(
             arena.inputs, arena.actions, getattr(settings, "hidden", ()), settings.activation, mirror
@@ -87,26 +90,43 @@ class Strategy(Algorithm):
 
     @abstractmethod
     def tell(self, fitness: np.ndarray) -> Mapping[str, float] | None:
-        """Learn from the fitness of what was last asked. Return figures for the log."""
+        """Learn from the fitness of what was last asked. Return metrics for the log."""
 
     def centre(self) -> np.ndarray | None:
         """The centre of the search distribution, if there is one. It is validated too."""
         return None
 
 
-class Evolution(Learner):
-    """One iteration is one generation, on maps that all its candidates share and no other had."""
+class Generation(NamedTuple):
+    """Candidates that have played."""
 
-    transient: ClassVar[tuple[str, ...]] = ("_policies", "_weights", "_played", "_fitness")
+    policies: Sequence[Policy]
+    episodes: np.recarray  # (candidates, maps)
+    fitness: np.ndarray
+    metrics: dict[str, float]
+
+
+class Evolution(Learner):
+    """One iteration is one generation, on maps that all its candidates share and no other had.
+
+    A subclass changes how candidates play through `evaluate`, and what follows from it through `select`.
+    """
+
+    settings: EvolutionSettings
+    arena: EpisodeArena
+    rng: State[np.random.Generator]
+    strategy: State[Strategy]
+    generation: State[int]
+    maps: State[np.ndarray]  # the last generation's
 
     def __init__(
-        self, settings: Any, arena: EpisodeArena, rng: np.random.Generator, strategy: Strategy
+        self, settings: EvolutionSettings, arena: EpisodeArena, rng: np.random.Generator, strategy: Strategy
     ) -> None:
         super().__init__(settings, arena, rng)
         self.strategy = strategy
         self.generation = 0
         self.maps = np.zeros(0, np.int64)
-        self._weights = parse_weights(settings.fitness_weights, arena.ends)
+        self._fitness_weights = parse_weights(settings.fitness_weights, arena.ends)
 
     def start_from(self, policy: Policy) -> None:
         self.strategy.start_from(policy)
@@ -114,31 +134,35 @@ class Evolution(Learner):
     def iterate(self, progress: float) -> dict[str, float]:
         self.generation += 1
         self.strategy.progress = progress
-        asked, figures = self.strategy.ask(), {}
-        if isinstance(asked, np.ndarray):
-            figures["diversity"] = float(asked.std(axis=0).mean())
-        self._policies = self._as_policies(asked)
-        if not (self.strategy.keeps_maps and self.maps.size):
-            self.maps = self._new_maps(progress)
-        self._played = self.arena.play(self._policies, self.maps)
-        self._fitness = fitness = self._judge(self._played)
-        figures |= {
-            "fitness_mean": fitness.mean(),
-            "fitness_best": fitness.max(),
-            "fitness_sd": fitness.std(),
-        }
-        return figures | {"maps": self.maps.shape[-1]} | dict(self.strategy.tell(fitness) or {})
+        self.last = self.evaluate(self.strategy.ask(), progress)
+        fitness = self.last.fitness
+        metrics = {"fitness_mean": fitness.mean(), "fitness_best": fitness.max(), "fitness_sd": fitness.std()}
+        return metrics | self.last.metrics | self.select(fitness)
+
+    def evaluate(self, asked: Any, progress: float) -> Generation:
+        """Let the candidates that the strategy asked for play."""
+        metrics = {"diversity": float(asked.std(axis=0).mean())} if isinstance(asked, np.ndarray) else {}
+        policies = self._as_policies(asked)
+        episodes = self.arena.play(policies, self.next_maps(len(policies), progress))
+        return Generation(
+            policies, episodes, self.fitness_of(episodes), metrics | {"maps": episodes.shape[1]}
+        )
+
+    def select(self, fitness: np.ndarray) -> dict[str, float]:
+        """Move on to the next generation, and return metrics for the log."""
+        return dict(self.strategy.tell(fitness) or {})
 
     def candidates(self) -> list[Policy]:
-        best = [self._policies[index] for index in np.argsort(-self._fitness, kind="stable")[:FINALISTS]]
+        ranking = np.argsort(-self.last.fitness, kind="stable")
+        best = [self.last.policies[index] for index in ranking[:FINALISTS]]
         centre = self.strategy.centre()
         return best if centre is None else [*self._as_policies(centre[None]), *best]
 
     def population(self) -> Sequence[Policy]:
-        return self._policies
+        return self.last.policies
 
     def luckiest(self) -> Policy:
-        return self._policies[int(self._played.score.max(axis=1).argmax())]
+        return self.last.policies[int(self.last.episodes.score.max(axis=1).argmax())]
 
     def _as_policies(self, asked: Any) -> Sequence[Policy]:
         if len(asked) and isinstance(asked[0], Policy):
@@ -150,17 +174,22 @@ class Evolution(Learner):
             )
         return layout.networks(asked)
 
-    def _new_maps(self, progress: float) -> np.ndarray:
-        first, last = self.settings.maps, self.settings.final_maps or self.settings.maps
-        count = round(first + (last - first) * progress)
-        if self.settings.shared_maps:
-            return self.arena.new_maps(count)
-        return self.arena.new_maps(count * len(self._policies)).reshape(-1, count)
+    def next_maps(self, candidates: int, progress: float) -> np.ndarray:
+        """This generation's maps: one list, or without `shared_maps` one for each candidate."""
+        if not (self.strategy.keeps_maps and self.maps.size):
+            first, last = self.settings.maps, self.settings.final_maps or self.settings.maps
+            count = round(first + (last - first) * progress)
+            if self.settings.shared_maps:
+                self.maps = self.arena.new_maps(count)
+            else:
+                self.maps = self.arena.new_maps(count * candidates).reshape(candidates, count)
+        return self.maps
 
-    def _judge(self, played: np.recarray) -> np.ndarray:
+    def fitness_of(self, played: np.recarray) -> np.ndarray:
+        """From (candidates, maps) episodes to a finite number for each candidate."""
         name = self.settings.fitness
         if name == WEIGHTED:
-            values = weighted(played, self._weights, self.arena.ends, self.generation)
+            values = weighted(played, self._fitness_weights, self.arena.ends, self.generation)
         elif name in FITNESSES:
             values = FITNESSES[name](played)
         else:

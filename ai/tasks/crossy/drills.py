@@ -6,6 +6,7 @@ wrong. Drills replay those moments, on the same training maps and under the same
 
 import numpy as np
 
+from ai.storage.state import State
 from crossy import End
 from crossy.state import PLAYER
 
@@ -18,15 +19,22 @@ _RAW = np.dtype((np.void, PLAYER.itemsize))  # NumPy would copy records field by
 class Drills:
     """Remembers the moments before the deaths in a batch. Its last `count` games drill them.
 
-    A death in a drill is remembered with the chance `again`. Hopeless starts end soonest, so they then
+    A death in a drill is remembered with the probability `again`. Hopeless starts end soonest, so they then
     come to fill the memory.
     """
+
+    rng: State[np.random.Generator]
+    recent: State[np.ndarray]  # a ring of every game's last moments
+    started: State[np.ndarray]  # the step at which each game last started
+    starts: State[np.ndarray]  # a ring of moments before deaths
+    steps: State[int]
+    deaths: State[int]
 
     def __init__(self, games: int, count: int, again: float, step_limit: int, seed: int) -> None:
         self.first, self.again, self.step_limit = games - count, again, step_limit
         self.rng = np.random.default_rng(seed)
-        self.recent = np.zeros((RUN_UP[1], games), _RAW)  # a ring of every game's last moments
-        self.started = np.zeros(games, np.int64)  # the step at which each game last started
+        self.recent = np.zeros((RUN_UP[1], games), _RAW)
+        self.started = np.zeros(games, np.int64)
         self.starts = np.zeros(REMEMBERED, _RAW)
         self.steps = self.deaths = 0
 
