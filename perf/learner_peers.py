@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from timing import show
 
 import ai
-from ai.learners.parts.gradient import Staked
+from ai.learners.parts.termination import TerminationPenalty
 from ai.tasks.model import Interface
 from ai.training.banks import bank, first_training_map
 from ai.training.config import Config, resolve
@@ -55,7 +55,7 @@ def sb3_model(config: Config):
         def __init__(self) -> None:
             first = first_training_map(0)
             self.batch = task.batch(ours.envs, range(first, first + 2**25))
-            self.staked = Staked(self.batch, ours.termination_cost)
+            self.penalised = TerminationPenalty(self.batch, ours.termination_cost)
             super().__init__(ours.envs, space, gymnasium.spaces.Discrete(5))
 
         def reset(self):
@@ -65,7 +65,7 @@ def sb3_model(config: Config):
             self.actions = actions
 
         def step_wait(self):
-            rewards, terminated, truncated, last = self.staked.step(self.actions)
+            rewards, terminated, truncated, last = self.penalised.step(self.actions)
             self.batch.finished.clear()
             infos = [{}] * self.num_envs
             for index, observation in zip(np.flatnonzero(truncated), last, strict=True):

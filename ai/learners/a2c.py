@@ -4,8 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
+from ai.learners.parts.gradient import Metrics, mean_metrics
+from ai.learners.parts.rollout import RolloutBatch
+from ai.policies.actions import Categorical
 
-_ROUNDS = 16  # in an iteration, so that logging costs little beside them
+_ROLLOUTS = 16  # in an iteration, so that logging costs little beside them
 
 
 class A2cSettings(ActorCriticSettings):
@@ -19,10 +22,14 @@ class A2c(ActorCritic):
     Settings = A2cSettings
     gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8, "lr": 0.001}
 
-    def iterate(self, progress: float) -> dict[str, float]:
-        rounds = [self.round(progress) for _ in range(_ROUNDS)]
-        names = [name for name in rounds[0] if name not in ("kl", "clip_fraction")]  # 0 with one step
-        return {name: sum(figures[name] for figures in rounds) / _ROUNDS for name in names}
+    def iterate(self, progress: float) -> Metrics:
+        updates = []
+        for _ in range(_ROLLOUTS):
+            batches, metrics = self.collect(progress)
+            updates.append(self.update(batches, progress) | metrics)
+        return mean_metrics(updates)
 
-    def learn(self, progress: float) -> np.ndarray:
-        return self.update([(actor.samples, None) for actor in self.actors], None, progress)
+    def policy_loss(self, policy: Categorical, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
+        """loss = -A * log pi(a|s)."""
+        loss = -batch.advantages * policy.log_prob(batch.actions)
+        return -batch.advantages, {"policy_loss": loss.mean()}

@@ -1,21 +1,24 @@
 """Deep Q-learning with Double targets (van Hasselt et al. 2016), plain or with three extensions."""
 
+import math
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from ai.learners.arena import BatchArena, Environments
+from ai.learners.arena import BatchArena
 from ai.learners.base import Positive
-from ai.learners.parts.gradient import GradientLearner, GradientSettings
+from ai.learners.parts.gradient import GradientLearner, GradientSettings, Metrics, mean_metrics
 from ai.learners.parts.mlp import Mlp
-from ai.learners.parts.replay import Experience, Replay
+from ai.learners.parts.replay import Experience, ReplayBuffer
 from ai.memory import check_memory
 from ai.policies.base import Policy
+from ai.storage.state import State
 
-_PRIORITY_POWER, _FIRST_CORRECTION, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
+# Of prioritised replay: priority = (|error| + floor)^alpha, and beta rises from its first value to 1.
+_PRIORITY_ALPHA, _FIRST_BETA, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
 
 
 class DqnSettings(GradientSettings):
@@ -34,7 +37,7 @@ class DqnSettings(GradientSettings):
     target_every: int = Field(64, ge=1)
     """Gradient steps between copies to the target network."""
     final_epsilon: float = Field(0.05, gt=0, le=1)
-    """The chance of a random action decays exponentially from 1 to this."""
+    """The probability of a random action decays exponentially from 1 to this."""
     explore: float = Field(0.1, gt=0, le=1)
     """The share of the budget that the decay takes."""
     huber: Positive = 10.0
@@ -48,46 +51,49 @@ class DqnSettings(GradientSettings):
 
 
 def q_values(outputs: np.ndarray, dueling: bool) -> np.ndarray:
-    """Along the first axis, a network's outputs as action values. It is linear."""
+    """A network's (outputs, batch) as action values. If dueling, Q = V + A - mean(A), with V the last."""
     return outputs[:-1] + (outputs[-1] - outputs[:-1].mean(axis=0)) if dueling else outputs
 
 
 def double_targets(net: Mlp, target: Mlp, batch: Experience, dueling: bool) -> np.ndarray:
-    """The online network picks the later action, and the target network values it."""
-    picked = q_values(net.forward(batch.later)[0], dueling).argmax(axis=0)
-    values = q_values(target.forward(batch.later)[0], dueling)[picked, np.arange(len(picked))]
-    return batch.rewards + batch.discounts * values
+    """y = r + discount * Q_target(s', argmax_a Q(s', a)): one network picks, and the other values."""
+    next_actions = q_values(net(batch.next_observations), dueling).argmax(axis=0)
+    next_q = q_values(target(batch.next_observations), dueling)
+    return batch.rewards + batch.discounts * next_q[next_actions, np.arange(len(next_actions))]
 
 
 def huber_gradient(
-    net: Mlp, batch: Experience, targets: np.ndarray, weights: np.ndarray, dueling: bool, bend: float
+    net: Mlp, batch: Experience, targets: np.ndarray, weights: np.ndarray, dueling: bool, huber_delta: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the weighted sum of Huber losses, and each sample's error."""
-    outputs, seen = net.forward(batch.observations)
+    """The gradient of sum(weights * huber(Q(s, a) - y)), and each sample's error Q(s, a) - y.
+
+    huber(e) = e^2 / 2 up to |e| = huber_delta, and goes on in a straight line from there.
+    """
+    outputs, activations = net.forward(batch.observations)
     played = (batch.actions, np.arange(len(targets)))
-    errors = q_values(outputs, dueling)[played] - targets
-    pull = errors.clip(-bend, bend) * weights
-    slopes = np.zeros_like(outputs)
-    slopes[played] = pull
+    td_errors = q_values(outputs, dueling)[played] - targets
+    grad_q = td_errors.clip(-huber_delta, huber_delta) * weights
+    grad_outputs = np.zeros_like(outputs)
+    grad_outputs[played] = grad_q
     if dueling:
-        slopes[:-1] -= pull / (len(slopes) - 1)
-        slopes[-1] = pull
-    return net.backward(seen, slopes), errors
+        grad_outputs[:-1] -= grad_q / (len(outputs) - 1)
+        grad_outputs[-1] = grad_q
+    return net.backward(activations, grad_outputs), td_errors
 
 
-class Explorer:
-    """One shard: its environments, its own chance and its part of the replay buffer."""
+class _Drawn(NamedTuple):
+    """A shard's part of a minibatch."""
 
-    def __init__(self, envs: Environments, settings: Any, rng: np.random.Generator) -> None:
-        self.envs, self.rng = envs, rng
-        capacity = settings.buffer * len(envs.observations) // settings.envs
-        self.replay = Replay(capacity, envs.observations, settings.n_step, settings.gamma)
+    buffer: ReplayBuffer
+    slots: np.ndarray
+    weights: np.ndarray
 
 
 class Dqn(GradientLearner):
     """Deep Q-learning with Double targets and a replay buffer."""
 
     Settings = DqnSettings
+    continuous = False
     gym_defaults = GradientLearner.gym_defaults | {
         "steps": 150_000,
         "envs": 8,
@@ -99,20 +105,42 @@ class Dqn(GradientLearner):
         "eval.every": 20,
     }
 
-    def __init__(self, settings: Any, arena: BatchArena, rng: np.random.Generator) -> None:
+    settings: DqnSettings
+    target: State[Mlp]
+    buffers: State[list[ReplayBuffer]]  # one for each shard
+
+    def __init__(self, settings: DqnSettings, arena: BatchArena, rng: np.random.Generator) -> None:
+        _check_memory(settings, arena.inputs)
         super().__init__(settings, arena, rng, extra_outputs=int(settings.dueling))
-        check_memory(
-            settings.buffer * (4 * arena.inputs + 28),
-            f"a replay buffer of {settings.buffer:,} steps",
-            "buffer",
-        )
-        samples = settings.envs * settings.rollout * settings.replay_ratio
-        size = 24 * samples + 4 * settings.batch * (2 * arena.inputs + 4 * sum(settings.hidden))
-        check_memory(size, "an iteration's samples", "batch, rollout or replay_ratio")
         self.target = deepcopy(self.net)
-        sizes = self.shard_sizes()
-        streams = zip(sizes, rng.spawn(len(sizes)), strict=True)
-        self.explorers = [Explorer(self.environments(count), settings, own) for count, own in streams]
+        self.buffers = []
+        for shard in self.shards:
+            capacity = settings.buffer * shard.size // settings.envs
+            self.buffers.append(
+                ReplayBuffer(capacity, shard.envs.observations, settings.n_step, settings.gamma)
+            )
+
+    def iterate(self, progress: float) -> Metrics:
+        settings, shards = self.settings, range(len(self.shards))
+        epsilon = self.epsilon(progress)
+        self.arena.parallel_map(partial(self._play, epsilon), shards)
+        self.update_input_scaling([shard.envs.observations for shard in self.shards], progress)
+
+        count = max(round(settings.envs * settings.rollout * settings.replay_ratio / settings.batch), 1)
+        beta = _FIRST_BETA + (1 - _FIRST_BETA) * progress
+        draws = self.arena.parallel_map(partial(self._draw, count, beta), shards)
+        updates = []
+        for minibatch in zip(*draws, strict=True):
+            updates.append(self.gradient_step(self._loss_gradient, minibatch, progress))
+            if self.optimiser.adam.steps % settings.target_every == 0:
+                self.target.parameters[:] = self.net.parameters
+        return mean_metrics(updates) | {"epsilon": epsilon}
+
+    def epsilon(self, progress: float) -> float:
+        return self.settings.final_epsilon ** min(progress / self.settings.explore, 1.0)
+
+    def action_head(self, last: np.ndarray) -> np.ndarray:
+        return q_values(last.T, self.settings.dueling).T  # which is linear, so it applies to weights too
 
     def start_from(self, policy: Policy) -> None:
         super().start_from(policy)
@@ -121,59 +149,37 @@ class Dqn(GradientLearner):
             last[:, -1] = last[:, :-1].mean(axis=1)
         self.target.parameters[:] = self.net.parameters
 
-    def action_head(self, last: np.ndarray) -> np.ndarray:
-        return q_values(last.T, self.settings.dueling).T
+    def _play(self, epsilon: float, index: int) -> None:
+        """Play a shard's rollout, epsilon-greedily, into its buffer."""
+        shard, buffer = self.shards[index], self.buffers[index]
+        envs, shape = shard.envs, (self.settings.rollout, shard.size)
+        explore_mask = shard.rng.random(shape) < epsilon
+        random_actions = shard.rng.integers(self.arena.actions, size=shape)
+        for step in range(self.settings.rollout):
+            outputs = self.net(self.input_scaling(envs.observations))
+            greedy_actions = outputs[: self.arena.actions].argmax(axis=0)  # dueling's V shifts all alike
+            actions = np.where(explore_mask[step], random_actions[step], greedy_actions)
+            transition = envs.step(actions)
+            buffer.add(actions, transition, envs.observations)
 
-    def epsilon(self, progress: float) -> float:
-        return self.settings.final_epsilon ** min(progress / self.settings.explore, 1.0)
+    def _draw(self, count: int, beta: float, index: int) -> list[_Drawn]:
+        """A shard's parts of `count` minibatches. Drawing them at once sums the priorities only once."""
+        buffer, rows = self.buffers[index], math.ceil(self.settings.batch / len(self.shards))
+        slots, weights = buffer.draw(self.shards[index].rng, count * rows, beta)
+        weights = weights / (rows * len(self.shards))  # so that the loss is a mean over the minibatch
+        parts = zip(slots.reshape(count, rows), weights.reshape(count, rows), strict=True)
+        return [_Drawn(buffer, *part) for part in parts]
 
-    def iterate(self, progress: float) -> dict[str, float]:
+    def _loss_gradient(self, drawn: _Drawn) -> tuple[np.ndarray, Metrics]:
         settings = self.settings
-        updates = max(round(settings.envs * settings.rollout * settings.replay_ratio / settings.batch), 1)
-        rows = -(-settings.batch // len(self.explorers))
-        correction = _FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress
-
-        def explore(explorer: Explorer) -> tuple[np.ndarray, np.ndarray]:
-            self._explore(explorer, progress)
-            slots, weights = explorer.replay.draw(explorer.rng, updates * rows, correction)
-            return slots.reshape(updates, rows), weights.reshape(updates, rows) / (rows * len(self.explorers))
-
-        drawn = list(zip(self.explorers, self.arena.parallel_map(explore, self.explorers), strict=True))
-        self.note_observations([explorer.envs.observations for explorer in self.explorers], progress)
-        figures = []
-        for update in range(updates):
-            gradients, parts = zip(
-                *self.arena.parallel_map(partial(self._gradient, update), drawn), strict=True
-            )
-            figures.append([*np.mean(parts, axis=0), self.descend(gradients, progress)])
-            if self.adam.steps % settings.target_every == 0:
-                self.target.parameters[:] = self.net.parameters
-        means = dict(zip(("td_error", "q_mean", "gradient_norm"), np.mean(figures, axis=0), strict=True))
-        return means | {"epsilon": self.epsilon(progress), "lr": self.rate(progress)}
-
-    def _explore(self, explorer: Explorer, progress: float) -> None:
-        envs, actions, epsilon = explorer.envs, self.arena.actions, self.epsilon(progress)
-        shape = (self.settings.rollout, len(envs.observations))
-        strays, guesses = explorer.rng.random(shape) < epsilon, explorer.rng.integers(actions, size=shape)
-        for stray, guess in zip(strays, guesses, strict=True):
-            greedy = self.net.forward(self.scaled(envs.observations))[0][:actions].argmax(axis=0)
-            chosen = np.where(stray, guess, greedy)
-            explorer.replay.add(chosen, envs.step(chosen), envs.observations)
-
-    def _gradient(
-        self, update: int, drawn: tuple[Explorer, tuple[np.ndarray, np.ndarray]]
-    ) -> tuple[np.ndarray, tuple[float, float]]:
-        replay, (slots, weights), dueling = drawn[0].replay, drawn[1], self.settings.dueling
-        batch = replay.read(slots[update])
-        batch = batch._replace(observations=self.scaled(batch.observations), later=self.scaled(batch.later))
-        targets = double_targets(self.net, self.target, batch, dueling)
-        gradient, errors = huber_gradient(
-            self.net, batch, targets, weights[update], dueling, self.settings.huber
+        batch = drawn.buffer.read(drawn.slots, self.input_scaling)
+        targets = double_targets(self.net, self.target, batch, settings.dueling)
+        grad, td_errors = huber_gradient(
+            self.net, batch, targets, drawn.weights, settings.dueling, settings.huber
         )
-        errors = abs(errors)
-        if self.settings.prioritised:
-            replay.prioritise(slots[update], (errors + _PRIORITY_FLOOR) ** _PRIORITY_POWER)
-        return gradient, (errors.mean(), targets.mean())
+        if settings.prioritised:
+            drawn.buffer.prioritise(drawn.slots, (abs(td_errors) + _PRIORITY_FLOOR) ** _PRIORITY_ALPHA)
+        return grad, {"td_error": abs(td_errors).mean(), "q_mean": targets.mean()}
 
 
 class Ddqn(Dqn):
@@ -181,3 +187,12 @@ class Ddqn(Dqn):
 
     _ALL_THREE = {"dueling": True, "prioritised": True, "n_step": 3}
     gym_defaults = Dqn.gym_defaults | _ALL_THREE
+
+
+def _check_memory(settings: DqnSettings, inputs: int) -> None:
+    check_memory(
+        settings.buffer * (4 * inputs + 28), f"a replay buffer of {settings.buffer:,} steps", "buffer"
+    )
+    samples = settings.envs * settings.rollout * settings.replay_ratio
+    size = 24 * samples + 4 * settings.batch * (2 * inputs + 4 * sum(settings.hidden))
+    check_memory(size, "an iteration's samples", "batch, rollout or replay_ratio")

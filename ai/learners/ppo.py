@@ -1,10 +1,16 @@
 """Proximal policy optimisation (Schulman et al. 2017), with the clipped objective."""
 
+import math
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from pydantic import Field
 
 from ai.learners.base import Positive
 from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
+from ai.learners.parts.gradient import Metrics, mean_metrics
+from ai.learners.parts.rollout import RolloutBatch
+from ai.policies.actions import Categorical
 
 
 class PpoSettings(ActorCriticSettings):
@@ -13,7 +19,7 @@ class PpoSettings(ActorCriticSettings):
     batch: int = Field(2048, ge=1)
     """Samples in a gradient step."""
     clip: Positive = 0.2
-    """An action's chance gains nothing from changing by more than this share."""
+    """An action's probability gains nothing from changing by more than this share."""
 
 
 class Ppo(ActorCritic):
@@ -28,16 +34,35 @@ class Ppo(ActorCritic):
         "lr": 0.001,
     }
 
-    def iterate(self, progress: float) -> dict[str, float]:
-        return self.round(progress)
+    settings: PpoSettings
 
-    def learn(self, progress: float) -> np.ndarray:
-        settings, figures = self.settings, []
-        sizes = [len(actor.samples.actions) for actor in self.actors]
-        batches = min(-(-sum(sizes) // settings.batch), min(sizes))  # of near-equal size, so none is tiny
-        for _ in range(settings.epochs):
-            splits = [np.array_split(self.rng.permutation(size), batches) for size in sizes]
-            for rows in zip(*splits, strict=True):
-                parts = [(actor.samples, own) for actor, own in zip(self.actors, rows, strict=True)]
-                figures.append(self.update(parts, settings.clip, progress))
-        return np.mean(figures, axis=0)
+    def iterate(self, progress: float) -> Metrics:
+        batches, metrics = self.collect(progress)
+        updates = [
+            self.update(batches, progress, rows)
+            for _ in range(self.settings.epochs)
+            for rows in self._minibatches(batches)
+        ]
+        return mean_metrics(updates) | metrics
+
+    def policy_loss(self, policy: Categorical, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
+        """loss = -min(ratio * A, clip(ratio, 1 - clip, 1 + clip) * A), with ratio = pi(a|s) / pi_old(a|s).
+
+        As d ratio / d log pi = ratio, the derivative is -ratio * A, or 0 where the clipped term is the lower.
+        """
+        clip = self.settings.clip
+        ratio = policy.prob(batch.actions) / batch.probs
+        unclipped = ratio * batch.advantages
+        clipped = ratio.clip(1 - clip, 1 + clip) * batch.advantages
+        grad_log_prob = -unclipped * (unclipped <= clipped)
+        return grad_log_prob, {
+            "policy_loss": -np.minimum(unclipped, clipped).mean(),
+            "kl": (ratio - 1 - np.log(ratio)).mean(),
+            "clip_fraction": np.count_nonzero(abs(ratio - 1) > clip) / len(ratio),
+        }
+
+    def _minibatches(self, batches: Sequence[RolloutBatch]) -> Iterator[Sequence[np.ndarray]]:
+        """Shuffle, and give each minibatch's rows in every shard. Sizes are near equal, so none is tiny."""
+        sizes = [len(batch.actions) for batch in batches]
+        count = min(math.ceil(sum(sizes) / self.settings.batch), min(sizes))
+        return zip(*(np.array_split(self.rng.permutation(size), count) for size in sizes), strict=True)

@@ -6,6 +6,54 @@ from functools import cached_property
 import numpy as np
 
 
+class Categorical:
+    """The softmax distributions of a batch of logits, which are (actions, batch)."""
+
+    def __init__(self, logits: np.ndarray) -> None:
+        self._logits = logits - logits.max(axis=0)
+
+    def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Actions, and their probabilities."""
+        weights = np.exp(self._logits)
+        sums = weights.cumsum(axis=0)
+        actions = (sums[:-1] <= rng.random(sums.shape[1], np.float32) * sums[-1]).sum(axis=0)
+        return actions, weights.take(_flat(actions)) / sums[-1]
+
+    def prob(self, actions: np.ndarray) -> np.ndarray:
+        return self._softmax[0].take(_flat(actions))
+
+    def log_prob(self, actions: np.ndarray) -> np.ndarray:
+        return self._softmax[1].take(_flat(actions))
+
+    @cached_property
+    def entropy(self) -> np.ndarray:
+        probs, log_probs = self._softmax
+        return -(probs * log_probs).sum(axis=0)
+
+    def backward(self, actions: np.ndarray, grad_log_prob: np.ndarray, grad_entropy: float) -> np.ndarray:
+        """A loss's gradient by the logits, given those by `log_prob(actions)` and by `entropy`.
+
+        d log_prob / d logit[i] = (i == action) - probs[i]
+        d entropy / d logit[i] = -probs[i] * (log_probs[i] + entropy)
+        """
+        probs, log_probs = self._softmax
+        grad = probs * (-grad_log_prob - grad_entropy * (log_probs + self.entropy))
+        grad.ravel()[_flat(actions)] += grad_log_prob
+        return grad
+
+    @cached_property
+    def _softmax(self) -> tuple[np.ndarray, np.ndarray]:
+        logits = np.maximum(self._logits, -30)  # smaller probabilities would be subnormal, which is slow
+        weights = np.exp(logits)
+        sums = weights.sum(axis=0)
+        return weights / sums, logits - np.log(sums)
+
+
+def _flat(actions: np.ndarray) -> np.ndarray:
+    """Where each sample's action is in a flattened (actions, batch) array."""
+    return actions * len(actions) + np.arange(len(actions))
+
+
 @dataclass(frozen=True)
 class Discrete:
     """A policy has one output for each action, and plays the highest."""

@@ -8,11 +8,12 @@ from ai.errors import Diverged
 from ai.learners.a2c import A2c
 from ai.learners.arena import Transition
 from ai.learners.dqn import Ddqn, Dqn, double_targets, huber_gradient
-from ai.learners.parts.actor_critic import Samples, advantages, loss_gradient
-from ai.learners.parts.gradient import Staked
-from ai.learners.parts.mlp import Mlp, Moments
+from ai.learners.parts.mlp import Mlp
 from ai.learners.parts.optimisers import Adam, Muon, clip, orthogonalised
-from ai.learners.parts.replay import Experience, Replay
+from ai.learners.parts.replay import Experience, ReplayBuffer
+from ai.learners.parts.rollout import RolloutBatch, gae
+from ai.learners.parts.scaling import InputScaling, RunningMoments
+from ai.learners.parts.termination import TerminationPenalty
 from ai.learners.ppo import Ppo
 
 ROWS = np.arange(12)
@@ -26,14 +27,14 @@ def exact_net(outputs, hidden, seed=0):
 
 
 def finite_differences(net, loss):
-    slopes = []
+    grad = []
     for index in range(len(net.parameters)):
         net.parameters[index] += 1e-6
         above = loss()
         net.parameters[index] -= 2e-6
-        slopes.append((above - loss()) / 2e-6)
+        grad.append((above - loss()) / 2e-6)
         net.parameters[index] += 1e-6
-    return slopes
+    return grad
 
 
 @pytest.mark.parametrize("hidden", [(), (6, 5)])
@@ -41,21 +42,25 @@ def finite_differences(net, loss):
 def test_actor_critic_gradient(hidden, clip):
     net, rng = exact_net(4, hidden)
     old = rng.uniform(0.15, 0.6, 12)
-    batch = Samples(rng.normal(size=(12, 4)), rng.integers(3, size=12), old, *rng.normal(size=(2, 12)))
+    batch = RolloutBatch(rng.normal(size=(12, 4)), rng.integers(3, size=12), old, *rng.normal(size=(2, 12)))
 
     def loss():
         outputs = net.forward(batch.inputs)[0].T
-        chances = np.exp(outputs[:, :3]) / np.exp(outputs[:, :3]).sum(axis=1, keepdims=True)
-        played, gains = chances[ROWS, batch.actions], batch.advantages
-        clipped = np.minimum(played / old * gains, np.clip(played / old, 0.8, 1.2) * gains)
-        entropy = -(chances * np.log(chances)).sum(axis=1)
+        probs = np.exp(outputs[:, :3]) / np.exp(outputs[:, :3]).sum(axis=1, keepdims=True)
+        played, advantages = probs[ROWS, batch.actions], batch.advantages
+        clipped = np.minimum(played / old * advantages, np.clip(played / old, 0.8, 1.2) * advantages)
+        entropy = -(probs * np.log(probs)).sum(axis=1)
         value_loss = 0.5 * (outputs[:, 3] - batch.returns) ** 2
-        return np.mean(-(clipped if clip else np.log(played) * gains) + 0.7 * value_loss - 0.3 * entropy)
+        return np.mean(-(clipped if clip else np.log(played) * advantages) + 0.7 * value_loss - 0.3 * entropy)
 
-    gradient, figures = loss_gradient(net, batch, clip, 0.3, 0.7, 12)
+    learner = make(Ppo if clip else A2c, envs=1, value_weight=0.7)
+    learner.net = net
+    gradient, metrics = learner.loss_gradient(batch, 0.3, 12)
     np.testing.assert_allclose(gradient, finite_differences(net, loss), atol=1e-6)
-    assert figures[0] + 0.7 * figures[1] - 0.3 * figures[2] == pytest.approx(loss())
-    assert clip is None or 0 < figures[4] < 1
+    assert metrics["policy_loss"] + 0.7 * metrics["value_loss"] - 0.3 * metrics["entropy"] == pytest.approx(
+        loss()
+    )
+    assert clip is None or 0 < metrics["clip_fraction"] < 1
 
 
 @pytest.mark.parametrize("dueling", [False, True])
@@ -84,7 +89,7 @@ def test_double_targets_pick_with_one_network_and_value_with_the_other():
 
 def test_advantages_stop_at_an_ending():
     rewards, values, later = np.array([[1.0, 2, 3], [1, 1, 1], [1, 4, 2]])[:, :, None]
-    result = advantages(rewards, values, later, np.array([[False], [True], [False]]), 0.5, 0.5)
+    result = gae(rewards, values, later, np.array([[False], [True], [False]]), 0.5, 0.5)
     assert result.ravel().tolist() == [0.5 + 0.25 * 3, 3, 3]
 
 
@@ -128,10 +133,10 @@ def test_muon_finds_the_minimum_of_a_badly_scaled_bowl():
 
 
 def test_moments_equal_those_of_all_batches():
-    data, moments = np.random.default_rng(0).normal(3, 2, (50, 2)), Moments(2)
+    data, moments = np.random.default_rng(0).normal(3, 2, (50, 2)), RunningMoments(2)
     for part in np.split(data, [7, 8, 30]):
         moments.update(part)
-    np.testing.assert_allclose([moments.mean, moments.deviation], [data.mean(axis=0), data.std(axis=0)])
+    np.testing.assert_allclose([moments.mean, moments.std], [data.mean(axis=0), data.std(axis=0)])
 
 
 @pytest.mark.parametrize("kind", [Ppo, A2c])
@@ -141,11 +146,8 @@ def test_entropy_rises_when_nothing_else_pulls(kind):
     inputs, zeros = np.ones((16, 1), np.float32), np.zeros(16, np.float32)
     entropies = []
     for _ in range(20):
-        for actor in learner.actors:
-            actor.samples = Samples(
-                inputs, zeros.astype(int), zeros + 0.8, zeros, learner.net.forward(inputs)[0][-1]
-            )
-        entropies.append(learner.learn(0.0)[2])
+        batch = RolloutBatch(inputs, zeros.astype(int), zeros + 0.8, zeros, learner.net(inputs)[-1])
+        entropies.append(learner.update([batch], 0.0)["entropy"])
     assert (np.diff(entropies) > 0).all()
 
 
@@ -192,7 +194,7 @@ def test_replay_returns_what_was_played(steps):
         return np.array([next(serials) for _ in range(count)], np.float32).reshape(count, 1)
 
     now = fresh(3)
-    replay = Replay(45, now, steps, 0.5)
+    replay = ReplayBuffer(45, now, steps, 0.5)
     for _ in range(80):
         actions, rewards, ends = rng.integers(5, size=3), rng.random(3), rng.choice(3, 3, p=[0.7, 0.15, 0.15])
         later, last = fresh(3), fresh(3)
@@ -206,7 +208,9 @@ def test_replay_returns_what_was_played(steps):
         replay.add(actions, Transition(rewards, ends == 1, ends == 2, last[ends == 2]), later)
         now = later
         slots, weights = replay.draw(rng, 20, 1.0)
-        for first, action, reward, discount, after in zip(*replay.read(slots[weights > 0]), strict=True):
+        for first, action, reward, discount, after in zip(
+            *replay.read(slots[weights > 0], InputScaling(1)), strict=True
+        ):
             at, total, factor = first[0], 0.0, 1.0
             for _ in range(steps):
                 _, gain, end, at = played[at]
@@ -218,7 +222,7 @@ def test_replay_returns_what_was_played(steps):
 
 
 def test_priorities_decide_draws_and_weights_undo_them():
-    replay, no = Replay(10, np.zeros((1, 1)), 1, 0.9), np.array([False])
+    replay, no = ReplayBuffer(10, np.zeros((1, 1)), 1, 0.9), np.array([False])
     for _ in range(2):
         replay.add([0], Transition(np.zeros(1), no, no, np.zeros((0, 1))), np.zeros((1, 1)))
     replay.prioritise(np.array([0, 1]), np.array([1.0, 3.0]))
@@ -229,8 +233,22 @@ def test_priorities_decide_draws_and_weights_undo_them():
 
 def test_a_termination_costs_what_a_life_earns_up_to_the_limit():
     def last_reward(most):
-        envs = Staked(OneState(4, truncates=False), most)
+        envs = TerminationPenalty(OneState(4, truncates=False), most)
         return [envs.step(np.zeros(4)).rewards[0] for _ in range(500)][-1]
 
     assert last_reward(most=2) == 1 - 2
     assert last_reward(most=50) == pytest.approx(1 - 5, abs=0.2)
+
+
+def test_the_saved_policy_holds_the_input_scaling():
+    arena = ToyArena()
+    arena.inputs = 4
+    learner = make(Ppo, arena, envs=1, scale_inputs=True)
+    observations = np.random.default_rng(0).normal([0, 0, 900, 50], [0.1, 0.1, 1, 200], (1000, 4))
+    learner.input_scaling.update([observations])
+    observations = observations[:20].astype(np.float32)
+    inputs = learner.input_scaling(observations)
+    assert abs(inputs).max() < 4
+    np.testing.assert_allclose(
+        learner.candidates()[0].values(observations), learner.net(inputs)[:-1].T, atol=1e-4
+    )

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ai.learners.arena import Arena, Environments, Transition
+from ai.learners.arena import Transition
+from ai.policies.actions import Discrete
 
 
-class OneState(Environments):
+class OneState:
     """Reward 1 a step, in episodes of five steps that are truncated or terminated."""
 
     def __init__(self, count, truncates):
@@ -19,8 +20,9 @@ class OneState(Environments):
         return Transition(np.ones(len(actions)), ended & ~truncated, truncated, self.observations[truncated])
 
 
-class ToyArena(Arena):
+class ToyArena:
     inputs, actions, ends, mirror = 1, 3, ("none", "terminated", "truncated"), None
+    action_space = Discrete(3)
 
     def __init__(self, truncates=True):
         self.truncates = truncates
@@ -30,9 +32,6 @@ class ToyArena(Arena):
 
     def parallel_map(self, function, items):
         return [function(item) for item in items]
-
-
-ToyArena.__abstractmethods__ = frozenset()
 
 
 def make(learner, arena=None, seed=0, **settings):

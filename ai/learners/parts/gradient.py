@@ -1,21 +1,26 @@
-"""What the gradient learners share: a network, its optimiser, input scaling, and the saved policy."""
+"""What the gradient learners share: their settings, the parts that they are made of, and the saved policy."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from pydantic import Field
 
 from ai.errors import Diverged
-from ai.learners.arena import BatchArena, Environments, Transition
+from ai.learners.arena import BatchArena, Environments, Item
 from ai.learners.base import Hidden, Learner, Positive, Settings, Share, same_shape
-from ai.learners.parts.layout import mirror_images
-from ai.learners.parts.mlp import Mlp, Moments
-from ai.learners.parts.optimisers import Adam, Muon, clip
+from ai.learners.parts.allocator import keep_freed_memory
+from ai.learners.parts.mlp import Mlp
+from ai.learners.parts.optimisers import Optimiser
+from ai.learners.parts.scaling import InputScaling
+from ai.learners.parts.shards import Shard, make_shards
+from ai.learners.parts.termination import TerminationPenalty
+from ai.learners.parts.tying import Tying
 from ai.policies.base import Policy
-from ai.policies.network import Network, split_layers
+from ai.policies.network import Network
+from ai.storage.state import State
 
-_MEMORY = 0.99  # for each step, of the tallies that estimate what a life earns
+Metrics = dict[str, float]
+
 _LARGEST_WEIGHT = 1e15  # behind dead units, weights can blow up while the gradient stays finite
 _SCALING_ENDS = 0.2  # of the budget; after that the inputs keep their meaning
 
@@ -47,92 +52,54 @@ class GradientSettings(Settings):
     """Bring large observations down to about 1, by running moments; the model carries the scaling."""
 
 
-class Staked:
-    """Charges for a termination no more than a life earns, or a beginner would learn to stand still."""
-
-    def __init__(self, envs: Environments, most: float) -> None:
-        self.envs, self.most = envs, most
-        self.earned = self.terminations = 0.0
-
-    @property
-    def observations(self) -> np.ndarray:
-        return self.envs.observations
-
-    def step(self, actions: np.ndarray) -> Transition:
-        step = self.envs.step(actions)
-        self.earned = _MEMORY * self.earned + float(step.rewards.sum())
-        self.terminations = _MEMORY * self.terminations + np.count_nonzero(step.terminated)
-        cost = min(max(self.earned, 0) / max(self.terminations, 1), self.most)
-        return step._replace(rewards=step.rewards - cost * step.terminated)
+def mean_metrics(rows: Sequence[Metrics]) -> Metrics:
+    return {name: float(sum(row[name] for row in rows)) / len(rows) for name in rows[0]}
 
 
 class GradientLearner(Learner):
-    """The network's first outputs belong to the actions; `extra_outputs` follow."""
+    """A network, its optimiser and shards of environments. A subclass adds the update rule.
+
+    The network's first outputs belong to the actions; `extra_outputs` follow.
+    """
 
     gym_defaults = {"termination_cost": 0, "drills": 0, "gamma": 0.99, "shards": 1, "scale_inputs": True}
-    transient = ("images", "signs")  # of each weight, if they are tied
+
+    settings: GradientSettings
+    arena: BatchArena
+    rng: State[np.random.Generator]
+    net: State[Mlp]
+    optimiser: State[Optimiser]
+    input_scaling: State[InputScaling]
+    shards: State[list[Shard]]
 
     def __init__(
-        self, settings: Any, arena: BatchArena, rng: np.random.Generator, extra_outputs: int
+        self, settings: GradientSettings, arena: BatchArena, rng: np.random.Generator, extra_outputs: int
     ) -> None:
         super().__init__(settings, arena, rng)
+        keep_freed_memory()
         self.net = Mlp((arena.inputs, *settings.hidden, arena.actions + extra_outputs), rng)
-        self.images: np.ndarray | None = None
-        if settings.symmetric and arena.mirror is not None:
-            outputs = np.append(arena.mirror.actions, arena.actions + np.arange(extra_outputs))
-            own = np.arange(len(self.net.parameters))
-            self.images, signs = mirror_images(own, self.net.sizes, arena.mirror._replace(actions=outputs))
-            self.signs = signs.astype(np.float32)
-            self.net.parameters = self.symmetrised(self.net.parameters) * np.float32(2**0.5)
-        self.muons = [Muon(layer.shape) for layer in self.net.layers()[:-1] if settings.muon_lr]
-        self.adam = Adam(self.net.layers()[-1].size if self.muons else len(self.net.parameters))
-        self.moments = Moments(arena.inputs)
-        self.shift, self.scale = np.zeros(arena.inputs, np.float32), np.ones(arena.inputs, np.float32)
-        self.adapts_scaling = settings.scale_inputs
+        self.tying = Tying(self.net.sizes, arena.mirror if settings.symmetric else None)
+        self.net.parameters = self.tying.initial(self.net.parameters)
+        self.optimiser = Optimiser(
+            self.net, self.tying, arena, settings.lr, settings.muon_lr, settings.max_grad_norm
+        )
+        self.input_scaling = InputScaling(arena.inputs, settings.scale_inputs)
+        self.shards = make_shards(self._make_envs, settings.envs, settings.shards, rng)
 
-    def shard_sizes(self) -> list[int]:
-        """How many environments each shard has. It does not depend on the cores."""
-        shards = min(self.settings.shards, self.settings.envs)
-        return [len(part) for part in np.array_split(range(self.settings.envs), shards)]
+    def gradient_step(
+        self, gradient: Callable[[Item], tuple[np.ndarray, Metrics]], parts: Sequence[Item], progress: float
+    ) -> Metrics:
+        """One step on a minibatch, which comes in a part for each shard. The rate falls linearly to 0.
 
-    def scaled(self, observations: np.ndarray) -> np.ndarray:
-        return (observations - self.shift) / self.scale if self.moments.count else observations
+        `gradient` gives a part's share of the minibatch's gradient, and the part's metrics.
+        """
+        grads, metrics = zip(*self.arena.parallel_map(gradient, parts), strict=True)
+        norm = self.optimiser.step(sum(grads[1:], grads[0]), lr_multiplier=1 - progress)
+        return mean_metrics(metrics) | {"gradient_norm": norm, "lr": self.settings.lr * (1 - progress)}
 
-    def note_observations(self, observations: Sequence[np.ndarray], progress: float) -> None:
-        if self.adapts_scaling and progress < _SCALING_ENDS:
-            self.moments.update(np.concatenate(observations))
-            # Small inputs stay as they are: magnifying what a beginner sees swamps what comes later.
-            mean = self.moments.mean.astype(np.float32)
-            self.scale = self.moments.deviation.clip(1).astype(np.float32)
-            self.shift = mean - mean.clip(-self.scale, self.scale)
-
-    def descend(self, gradients: Sequence[np.ndarray], progress: float) -> float:
-        """Take one step along the sum of the shards' gradients, and return its norm."""
-        total = gradients[0]
-        for gradient in gradients[1:]:
-            total += gradient
-        total = self.symmetrised(total)
-        norm, adams = clip(total, self.settings.max_grad_norm), slice(-len(self.adam.first), None)
-        self.adam.descend(self.net.parameters[adams], total[adams], self.rate(progress))
-        if self.muons:
-            rate = self.settings.muon_lr * (1 - progress)
-            layers = list(
-                zip(self.muons, self.net.layers(), split_layers(total, self.net.sizes), strict=False)
-            )
-            self.arena.parallel_map(lambda own: own[0].descend(*own[1:], rate), layers)
-            self.net.parameters[:] = self.symmetrised(self.net.parameters)  # against rounding
-        return norm
-
-    def symmetrised(self, weights: np.ndarray) -> np.ndarray:
-        """The mean of some weights, or their gradient, and the mirror image."""
-        return weights if self.images is None else (weights.take(self.images) * self.signs + weights) * 0.5
-
-    def environments(self, count: int) -> Environments:
-        envs = self.arena.environments(count, self.settings.drills, self.settings.drill_again)
-        return Staked(envs, self.settings.termination_cost) if self.settings.termination_cost else envs
-
-    def rate(self, progress: float) -> float:
-        return self.settings.lr * (1 - progress)
+    def update_input_scaling(self, observations: Sequence[np.ndarray], progress: float) -> None:
+        if progress < _SCALING_ENDS:
+            self.input_scaling.update(observations)
 
     def action_head(self, last: np.ndarray) -> np.ndarray:
         """The last layer of the saved policy, from that of the network."""
@@ -142,14 +109,18 @@ class GradientLearner(Learner):
         if abs(self.net.parameters).max() > _LARGEST_WEIGHT:
             raise Diverged("the learner diverged: its weights have blown up; lower lr")
         layers = [layer.astype(np.float64) for layer in self.net.layers()]
-        layers[0][:-1] /= self.scale[:, None]  # the scaling is folded into the first layer
-        layers[0][-1] -= self.shift @ layers[0][:-1]
-        return [Network.from_layers([*layers[:-1], self.action_head(layers[-1])])]
+        layers[0] = self.input_scaling.fold(layers[0])
+        layers[-1] = self.action_head(layers[-1])
+        return [Network.from_layers(layers)]
 
     def start_from(self, policy: Policy) -> None:
-        for own, saved in zip(
-            self.net.layers(), same_shape(policy, self.settings.hidden).layers(), strict=True
-        ):
-            own[:, : saved.shape[1]] = saved
-        self.net.parameters = self.symmetrised(self.net.parameters)
-        self.adapts_scaling = False  # the saved weights hold theirs
+        saved_layers = same_shape(policy, self.settings.hidden).layers()
+        for layer, saved in zip(self.net.layers(), saved_layers, strict=True):
+            layer[:, : saved.shape[1]] = saved
+        self.net.parameters = self.tying(self.net.parameters)
+        self.input_scaling.adapts = False  # the saved weights hold theirs
+
+    def _make_envs(self, count: int) -> Environments:
+        settings = self.settings
+        envs = self.arena.environments(count, settings.drills, settings.drill_again)
+        return TerminationPenalty(envs, settings.termination_cost) if settings.termination_cost else envs
