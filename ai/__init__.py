@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ai.errors import RunError as RunError
     from ai.experiments.benchmark import benchmark as benchmark
     from ai.experiments.erl_study import study as study
+    from ai.experiments.train import train as train
     from ai.experiments.tuning.search import tune as tune
     from ai.learners.base import Learner as Learner
     from ai.learners.base import Settings as Settings
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ai.tasks.loading import load as load
     from ai.tasks.model import Model as Model
     from ai.training.evaluation import evaluate as evaluate
-    from ai.training.trainer import train as train
     from ai.views.live import LiveWindow as LiveWindow
     from ai.views.playing import play as play
     from ai.views.report import report as report
@@ -50,7 +50,7 @@ _HOMES = {
     "runs": "ai.storage.registry",
     "study": "ai.experiments.erl_study",
     "tune": "ai.experiments.tuning.search",
-    "train": "ai.training.trainer",
+    "train": "ai.experiments.train",
     "verify": "ai.analysis.trees.verify",
     "watch": "ai.views.watching",
 }

@@ -17,7 +17,8 @@ _importing: set[str] = set()
 
 
 def names_code(name: object) -> bool:
-    return isinstance(name, str) and ":" in name
+    """Whether a setting's value names code other than this package's own."""
+    return isinstance(name, str) and ":" in name and not name.startswith("crossy:")
 
 
 def failure(error: BaseException) -> str:

@@ -6,23 +6,29 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from crossy.errors import InputError
-from crossy.features import FEATURES, GROUPS
-from crossy.rules import Action, End, Kind, Rules
 
 if TYPE_CHECKING:
+    from crossy.features import FEATURES, GROUPS
     from crossy.game import Game, observe
     from crossy.planner import plan
+    from crossy.rules import Action, End, Kind, Rules
 
 __version__ = "0.1.0"
 __all__ = ["FEATURES", "GROUPS", "Action", "End", "Game", "InputError", "Kind", "Rules", "observe", "plan"]
 
 ENV_ID = "Crossy-v0"
-_COMPILED = {"Game": "game", "observe": "game", "plan": "planner"}  # these load Numba, so on first use
+_HOMES = {
+    "features": ("FEATURES", "GROUPS"),
+    "game": ("Game", "observe"),
+    "planner": ("plan",),
+    "rules": ("Action", "End", "Kind", "Rules"),
+}
 
 gymnasium.register(ENV_ID, "crossy.env:CrossyEnv", vector_entry_point="crossy.vector:CrossyVectorEnv")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _COMPILED:
-        raise AttributeError(f"module 'crossy' has no attribute {name!r}")
-    return getattr(import_module(f"crossy.{_COMPILED[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"crossy.{module}"), name)
+    raise AttributeError(f"module 'crossy' has no attribute {name!r}")

@@ -15,7 +15,7 @@ from timing import crossy, show
 import ai
 from ai.storage.files import write_csv
 from ai.storage.metrics import read_metrics
-from ai.tasks.loading import CHAMPION
+from ai.tasks.crossy.players import CHAMPION
 
 STEPS = {"neat": 2_000_000, "cmaes": 1_000_000, "ppo": 100_000}
 

@@ -13,7 +13,8 @@ from timing import Ran, crossy, show
 
 import ai
 from ai.training import trainer
-from ai.training.config import CheckpointSettings, resolve
+from ai.training.config import resolve
+from ai.training.settings import CheckpointSettings
 
 Train = Callable[..., Ran]
 

@@ -13,8 +13,10 @@ from ai.policies import export as exporting
 from ai.policies.base import ACTIVATIONS
 from ai.policies.graph import Graph
 from ai.policies.network import Network, parameter_count
+from ai.tasks.crossy.players import moves
 from ai.tasks.crossy.task import GameTask
-from ai.tasks.model import Interface, Model
+from ai.tasks.interface import Interface
+from ai.tasks.model import Model
 from ai.training.config import resolve
 from ai.training.loop import Training
 from crossy import FEATURES, Action, Game, InputError, Rules
@@ -41,7 +43,7 @@ def played(model, maps=20, steps=50):
     seen = []
     for seed in range(maps):
         game = Game(Rules(), seed)
-        for _, action in zip(range(steps), model.moves(game), strict=False):
+        for _, action in zip(range(steps), moves(model, game), strict=False):
             seen.append(game.observe().copy())
             game.step(action)
     return np.array(seen, np.float32)

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 import crossy
-from ai.policies.forward import STEEPNESS
+from ai.policies.forms import STEEPNESS
 from ai.policies.graph import Graph
 from ai.policies.network import Network
 from ai.storage.files import output_file, replacing
 from ai.storage.registry import LOGDIR
+from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.loading import load
 from ai.tasks.model import Model
 from crossy.errors import InputError, require
@@ -52,7 +53,7 @@ def to_onnx(model: Model) -> Any:
     best = build.apply("ArgMax", values, axis=1, keepdims=0)  # the first on a tie
     build.apply("Add", best, np.int64(interface.first_action), output="actions")
     about = {"env": interface.env, "about": json.dumps(model.about)}
-    if interface.rules is not None:
+    if isinstance(interface, GameInterface):
         about["observations"] = json.dumps(list(crossy.FEATURES))
         about["rules"] = interface.rules.model_dump_json()
     return build.model(interface.observation_size, about)

@@ -64,8 +64,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(result: "Distillation", out: str) -> str:
-    from ai.cli.output import interval
-    from ai.wording import rules_note
+    from ai.wording import interval_text, rules_note
 
     tree, test, teacher = result.tree, result.test, result.teacher_test
     size = f"{tree.leaves:,} leaves, depth {tree.depth}"
@@ -75,7 +74,7 @@ def _text(result: "Distillation", out: str) -> str:
     maps = f"{len(test.scores):,} unseen maps{rules_note(test.rules)}"
     lines = [
         size,
-        f"test_score {test.mean:.1f} ({interval(test.ci95)}, {maps}); model: {out}",
-        f"teacher_score {teacher.mean:.1f} ({interval(teacher.ci95)}){share}",
+        f"test_score {test.mean:.1f} ({interval_text(test.ci95)}, {maps}); model: {out}",
+        f"teacher_score {teacher.mean:.1f} ({interval_text(teacher.ci95)}){share}",
     ]
     return "\n".join(lines)

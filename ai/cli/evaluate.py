@@ -31,8 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ai.cli.output import show
     from ai.storage.files import output_file
-    from ai.tasks.crossy.trace import write_trace
-    from ai.training.evaluation import evaluate, prepare
+    from ai.training.evaluation import evaluate, prepare, write_trace
     from crossy import InputError
 
     if args.trace and args.map is None:
@@ -53,15 +52,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(result: "Evaluation") -> str:
-    from ai.cli.output import interval
-    from ai.wording import rules_note
+    from ai.wording import interval_text, rules_note
 
     count = len(result.scores)
     played = f"{count:,} {result.bank} maps" if result.bank else f"map {result.episodes['map'][0]}"
     ends = ", ".join(f"{name} {number / count:.1%}" for name, number in result.ends.items() if number)
     worst = ", ".join(f"{row['map']} (score {row['score']:g}, {row['end']})" for row in result.worst())
     lines = [
-        f"mean {result.mean:.1f} ({interval(result.ci95)}, {played}{rules_note(result.rules)})",
+        f"mean {result.mean:.1f} ({interval_text(result.ci95)}, {played}{rules_note(result.rules)})",
         "quartiles " + " / ".join(f"{value:g}" for value in result.quartiles),
         f"survival {result.survival:.1%}, score a step {result.score_per_step:.3f}",
         f"ends: {ends}",

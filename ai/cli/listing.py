@@ -6,7 +6,9 @@ from typing import Any
 
 from ai.cli.output import table
 from ai.learners import LEARNERS, find_learner
-from ai.training.config import SECTIONS, RunSettings, flatten, resolve
+from ai.training.config import resolve
+from ai.training.layers import flatten
+from ai.training.settings import RUN_FIELDS, setting_fields
 from ai.wording import setting_text
 
 
@@ -19,13 +21,12 @@ def learners() -> tuple[dict[str, Any], str]:
 def settings(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     config = resolve(given)
     values = flatten(config.to_json())
-    schemas = [("", config.algorithm.Settings), ("", RunSettings)]
-    schemas += [(f"{name}.", SECTIONS[name]) for name in ("eval", "checkpoint", "game")]
+    fields = (
+        setting_fields(config.algorithm.Settings) | RUN_FIELDS | setting_fields(config.task_kind.Settings)
+    )
+    values |= flatten(config.task_settings.model_dump(mode="json"))
     listed = {
-        prefix + name: {"default": values[prefix + name], "help": field.description or ""}
-        for prefix, schema in schemas
-        for name, field in schema.model_fields.items()
-        if prefix + name in values
+        name: {"default": values.get(name), "help": field.description or ""} for name, field in fields.items()
     }
     rows = [(name, setting_text(entry["default"]), entry["help"]) for name, entry in listed.items()]
     return {"algo": config.run.algo, "settings": listed}, table(["setting", "default", "help"], rows)

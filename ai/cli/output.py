@@ -10,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ai.storage.files import to_json
+from ai.wording import score_text
 
 
 class _AboveTheBar(logging.Handler):
@@ -79,11 +80,5 @@ def _cell(value: Any) -> str:
     if value is None or value != value:
         return "-"
     if isinstance(value, int | float):
-        return f"{value:,}" if isinstance(value, int) else f"{value:.1f}"
+        return f"{value:,}" if isinstance(value, int) else score_text(value)
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
-
-
-def interval(bounds: Sequence[float]) -> str:
-    low, high = bounds
-    digits = 3 if 0 < high - low < 0.2 else 1  # or both ends might read the same
-    return f"95% interval {low:.{digits}f} to {high:.{digits}f}" if low == low else "too few for an interval"

@@ -56,7 +56,7 @@ def _text(study: "Study") -> str:
     ]
     parts = [
         f"Test scores after {config.run.steps:,} steps, on {config.eval.test_maps} unseen maps"
-        + rules_note(config.game.changes()),
+        + rules_note(config.rule_changes),
         table(["condition", "runs", "median", "25%", "75%", "birth_score", "life_score"], medians),
         f"Two-sided Mann-Whitney U tests, with Holm's correction for {len(tests)} comparisons",
         table(["first", "second", "U", "p", "corrected", f"ahead at {_LEVEL}"], tests),

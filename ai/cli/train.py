@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ai.cli import options
 
 if TYPE_CHECKING:
+    from ai.experiments.train import Observer, Result
     from ai.training.loop import Training
-    from ai.training.trainer import Observer, Result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
         show(args, *(settings(options.settings(args)) if args.algo else learners()))
         return
-    from ai.training.trainer import train
+    from ai.experiments.train import train
 
     with ExitStack() as stack:
         observers = [_bar(stack)]
@@ -81,8 +81,7 @@ def _bar(stack: ExitStack) -> "Observer":
 
 
 def _closing_lines(result: "Result") -> str:
-    from ai.cli.output import interval
-    from ai.wording import rules_note
+    from ai.wording import interval_text, rules_note
 
     lines = [
         f"{result.algo}, seed {result.seed}: {result.steps:,} steps in {result.seconds:.1f} s",
@@ -96,7 +95,7 @@ def _closing_lines(result: "Result") -> str:
         lines.append(
             "the target was reached" if result.reached_target else "the budget ran out before the target"
         )
-    test = f"{interval(result.test_ci95)}, {result.test_maps} unseen maps{rules_note(result.rules)}"
+    test = f"{interval_text(result.test_ci95)}, {result.test_maps} unseen maps{rules_note(result.rules)}"
     return "\n".join(
         [*lines, f"test_score {result.test_score:.1f} ({test}); model: {result.run / 'best.npz'}"]
     )

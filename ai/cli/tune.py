@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
     from ai.experiments.tuning.search import tune
     from ai.experiments.tuning.spaces import default_space, space_to_json
     from ai.storage.files import to_json
-    from ai.training.config import read_config, resolve
+    from ai.training.config import resolve
+    from ai.training.layers import read_config
 
     settings = options.settings(args)
     if args.list:
@@ -101,7 +102,7 @@ def _as_set(settings: dict[str, Any]) -> str:
 def _closing_lines(result: "Tuned") -> str:
     from statistics import fmean
 
-    from ai.cli.output import interval
+    from ai.wording import interval_text
 
     lines = [
         ", ".join(f"{count} {state}" for state, count in result.states.items()) + f"; see {result.trials}",
@@ -114,6 +115,6 @@ def _closing_lines(result: "Tuned") -> str:
         lines += [
             f"test_score on the new seeds {', '.join(map(str, test.seeds))}: "
             f"tuned {fmean(test.tuned):.1f}, defaults {fmean(test.defaults):.1f}",
-            f"gain {test.gain:+.1f} ({interval(test.gain_ci95)}): {verdict}",
+            f"gain {test.gain:+.1f} ({interval_text(test.gain_ci95)}): {verdict}",
         ]
     return "\n".join([*lines, f"train it, on a trial's budget unless you add one: {result.command}"])

@@ -20,7 +20,8 @@ from ai.storage import registry
 from ai.storage.files import output_folder, write_csv, write_json
 from ai.storage.folder import exclusive, new_folder
 from ai.training.banks import bank
-from ai.training.config import Config, Flat, flatten, option_for, read_config, resolve
+from ai.training.config import Config, resolve
+from ai.training.layers import Flat, flatten, option_for, read_config
 from ai.training.loop import Training
 from crossy import InputError
 from crossy.schema import read_json
@@ -90,7 +91,7 @@ class Study:
         return [test | {"p_holm": p} for test, p in zip(tests, adjusted, strict=True)]
 
     def to_json(self) -> dict[str, Any]:
-        terms = {"steps": self.config.run.steps, "rules": self.config.game.changes()}
+        terms = {"steps": self.config.run.steps, "rules": self.config.rule_changes}
         return terms | {"conditions": self.conditions, "tests": self.tests}
 
 

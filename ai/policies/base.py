@@ -9,8 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ai.errors import Diverged
-from ai.policies.forward import Activation, run_batch
-from crossy.simd import WIDTH
+from ai.policies.forms import PADDING, Activation
 
 ACTIVATIONS = tuple(activation.name.lower() for activation in Activation)
 
@@ -35,16 +34,18 @@ class Programs:
     @classmethod
     def pack(cls, policies: Sequence["Policy"]) -> "Programs":
         codes, weights, slots = zip(*(policy.program() for policy in policies), strict=True)
-        padding = np.zeros(WIDTH)  # a last pack reads past the end
+        padding = np.zeros(PADDING)
         joined = np.concatenate([*weights, padding], dtype=np.float32)
         if not np.isfinite(joined).all():
             raise Diverged("the learner diverged: a policy's weights are not finite; lower its step size")
         code_starts, weight_starts = (np.cumsum([0, *map(len, parts)]) for parts in (codes, weights))
         code = np.concatenate(codes, dtype=np.int32)
-        return cls(code, joined, code_starts, weight_starts, max(slots) + WIDTH, policies[0].actions)
+        return cls(code, joined, code_starts, weight_starts, max(slots) + PADDING, policies[0].actions)
 
     def values(self, index: int, inputs: np.ndarray, step: int = 0) -> np.ndarray:
         """The action values of one policy for a (batch, inputs) array."""
+        from ai.policies.forward import run_batch  # loads Numba, so only when it is needed
+
         code = self.code[self.code_starts[index] : self.code_starts[index + 1]]
         out = np.empty((len(inputs), self.actions), np.float32)
         slots = np.empty(max(self.slots, inputs.shape[1]), np.float32)
@@ -58,6 +59,8 @@ class Policy(ABC):
     """Maps inputs to a value for each action, and plays the highest. Its fields are all that is stored."""
 
     kind: ClassVar[str]
+    compiles: ClassVar[bool] = True  # whether it has a program
+    fits_any_task: ClassVar[bool] = False  # if so, it takes its sizes from the task that it is to play
     inputs: int
     actions: int
 
@@ -65,9 +68,9 @@ class Policy(ABC):
     def program(self) -> Program:
         """The policy as `ai.policies.forward` runs it."""
 
-    @abstractmethod
     def is_sound(self) -> bool:
         """Whether the fields, which may come from a file, make a program that is safe to run."""
+        return False
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
         """(batch, inputs) to (batch, actions)."""

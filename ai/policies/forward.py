@@ -5,29 +5,15 @@ float32 `weights`. It works in `slots`, which start with its inputs. Sums run in
 policy picks the same action alone, in any batch and on any processor.
 """
 
-from enum import IntEnum
-
 import numpy as np
 
+from ai.policies import forms
+from ai.policies.forms import STEEPNESS, Activation, Form
 from crossy.jit import inline, kernel, routine
 from crossy.simd import WIDTH, load, maximum, store
 
-STEEPNESS = 4.9  # of the sigmoid, as in NEAT
-
-
-class Form(IntEnum):
-    NETWORK = 0  # code: activation, the layers' sizes; weights: each layer's (inputs + 1, outputs) matrix
-    # code: activation, inputs, hidden nodes, each link's source, each link's target;
-    # weights: each link's, then the matrix of the links that run straight from inputs to outputs
-    GRAPH = 1
-    SCRIPT = 2  # code: the action of each step
-    TREE = 3  # code: each node's input or -1 - action, each node's high side; weights: each node's threshold
-
-
-class Activation(IntEnum):
-    RELU = 0
-    TANH = 1
-    SIGMOID = 2
+assert WIDTH <= forms.PADDING
+SOURCES = (__file__, forms.__file__)  # for the cache of a kernel that runs programs
 
 
 @inline
@@ -122,7 +108,7 @@ def choose(code: np.ndarray, weights: np.ndarray, actions: int, step: int, slots
     return best
 
 
-@kernel(__file__)
+@kernel(*SOURCES)
 def run_batch(
     code: np.ndarray, weights: np.ndarray, inputs: np.ndarray, step: int, slots: np.ndarray, out: np.ndarray
 ) -> None:

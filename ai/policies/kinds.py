@@ -4,9 +4,9 @@ from dataclasses import fields
 from typing import Any
 
 from ai.policies.base import Policy
-from ai.policies.fixed import Random
 from ai.policies.graph import Graph
 from ai.policies.network import Network
+from ai.policies.scripted import Random
 from ai.policies.tree import Tree
 
 KINDS: dict[str, type[Policy]] = {kind.kind: kind for kind in (Network, Graph, Tree, Random)}

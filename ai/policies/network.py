@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ai.policies.base import ACTIVATIONS, Policy, Program, is_vector
-from ai.policies.forward import Form
+from ai.policies.forms import Form
 
 
 def parameter_count(sizes: Sequence[int]) -> int:

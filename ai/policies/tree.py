@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ai.policies.base import Policy, Program, is_vector
-from ai.policies.forward import Form
+from ai.policies.forms import Form
 
 MAX_LEAVES = 50_000
 MAX_DEPTH = 200

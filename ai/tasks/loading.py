@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from ai.policies import fixed
-from ai.policies.base import Policy
 from ai.storage.folder import RunFolder
 from ai.storage.registry import LOGDIR, find
-from ai.tasks.model import Interface, Model
-from crossy import Action, InputError, Rules
+from ai.tasks.crossy.players import CHAMPION, FIXED_POLICIES, fixed_player
+from ai.tasks.model import Model
+from crossy.errors import InputError
 
-FIXED_PLAYERS = ("random", "forward", "reflex", "planner")
-CHAMPION = Path(fixed.__file__).with_name("champion.npz")
+FIXED_PLAYERS = tuple(FIXED_POLICIES)
 
 
 def load(model: str | Path | Model, logdir: str | Path = LOGDIR) -> Model:
@@ -18,28 +16,17 @@ def load(model: str | Path | Model, logdir: str | Path = LOGDIR) -> Model:
     if isinstance(model, Model):
         return model
     if model in FIXED_PLAYERS:
-        return _fixed_player(str(model))
-    path = CHAMPION if model == "champion" else find(model, logdir)
+        return fixed_player(str(model))
+    return Model.read(model_file(model, logdir))
+
+
+def model_file(name: str | Path, logdir: str | Path = LOGDIR) -> Path:
+    path = CHAMPION if name == "champion" else find(name, logdir)
     if path is None:
         raise InputError(
-            f"there is no model at {model}; give a model file, a run folder, ALGO/latest, "
+            f"there is no model at {name}; give a model file, a run folder, ALGO/latest, "
             f"or one of {', '.join(FIXED_PLAYERS)}, champion"
         )
-    if path.is_dir():
-        path = RunFolder(path).best_file
-        if not path.exists():
-            raise InputError(
-                f"{path.parent} holds no best.npz; give the folder of a run that has been validated"
-            )
-    return Model.read(path)
-
-
-def _fixed_player(name: str) -> Model:
-    policies: dict[str, Policy] = {
-        "random": fixed.Random(0, len(Action)),
-        "forward": fixed.forward(),
-        "reflex": fixed.reflex(),
-        "planner": fixed.Planner(0, len(Action)),
-    }
-    inputs = fixed.REFLEX_INPUTS if name == "reflex" else ()
-    return Model(policies[name], Interface(inputs=inputs, rules=Rules()), {"algo": name})
+    if path.is_dir() and not (path := RunFolder(path).best_file).exists():
+        raise InputError(f"{path.parent} holds no best.npz; give the folder of a run that has been validated")
+    return path

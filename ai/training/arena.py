@@ -12,43 +12,49 @@ from ai.errors import RunError
 from ai.learners.arena import Environments, Series
 from ai.parallel.pool import Pool
 from ai.plugins import Plugin
-from ai.policies.actions import Discrete
 from ai.policies.base import Policy
-from ai.tasks.base import Batch, Task
-from ai.tasks.crossy.series import check_series, open_series
+from ai.storage.state import State
+from ai.tasks.base import Task
+from ai.tasks.batch import Batch
 from ai.training.banks import TRAINING_MAPS, first_training_map
 
 _MAPS_A_BATCH = TRAINING_MAPS // 32
 
 
 class TrainingArena:
-    transient = (
-        "task",
-        "pool",
-        "plugins",
-        "inputs",
-        "actions",
-        "ends",
-        "mirror",
-        "batches",
-        "_threads",
-        "action_space",
-    )
+    """It has every interface of `ai.learners.arena`."""
+
+    maps_used: State[int]
+    steps: State[int]
+    episodes: State[int]
 
     def __init__(self, task: Task, seed: int, pool: Pool, plugins: dict[str, Plugin]) -> None:
         self.task, self.pool, self.plugins = task, pool, plugins
         self.inputs, self.actions = len(task.interface.inputs), task.interface.actions
-        self.action_space = Discrete(self.actions)
-        self.ends, self.mirror = task.end_names, task.mirror
+        self.action_space, self.ends, self.mirror = task.interface.action_space, task.end_names, task.mirror
         self.first_map = first_training_map(seed)
         self.maps_used = self.steps = self.episodes = 0
+        self.progress = 0.0  # the share of the budget that is spent
         self.batches: list[Batch] = []  # their state is the learner's
         self._played: list[np.ndarray] = []
         self._series: list[Series] = []  # of this iteration
         self._threads = ThreadPoolExecutor(max(pool.threads - 1, 1))
 
+    def begin_iteration(self, progress: float) -> None:
+        self.progress = progress
+        for batch in self.batches:
+            batch.progress = progress
+
+    def close(self) -> None:
+        for batch in self.batches:
+            batch.close()
+        self.task.close()
+        self._threads.shutdown()
+
     def new_maps(self, count: int) -> np.ndarray:
-        return self._reserve(count) + np.arange(count)
+        stride = self.task.map_stride
+        first = -(-self._reserve(stride * count + stride - 1) // stride)
+        return self.task.training_maps(first + np.arange(count), self.progress)
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray) -> np.recarray:
         self._check_maps(maps)
@@ -65,16 +71,16 @@ class TrainingArena:
         return replace(self.task, reward=None).play(policies, maps, self.pool)["score"]
 
     def prepare_series(self, players: int) -> None:
-        check_series(self.task, players)
+        self.task.prepare_series(players)
 
     def series(self, players: int, maps: np.ndarray) -> Series:
         self._check_maps(maps)
-        self._series.append(open_series(self.task, np.broadcast_to(maps, (players, np.shape(maps)[-1]))))
+        self._series.append(self.task.series(np.broadcast_to(maps, (players, np.shape(maps)[-1]))))
         return self._series[-1]
 
     def environments(self, count: int, drills: float = 0.0, drill_again: float = 0.0) -> Environments:
         first = self._reserve(_MAPS_A_BATCH)
-        self.batches.append(self.task.batch(count, range(first, first + _MAPS_A_BATCH)))
+        self.batches.append(self.task.batch(count, range(first, first + _MAPS_A_BATCH), self.pool))
         self.batches[-1].drill(drills, drill_again)
         return self.batches[-1]
 

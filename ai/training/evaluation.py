@@ -1,6 +1,7 @@
 """Playing a model on held-out maps."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,29 +9,24 @@ from typing import Any
 import numpy as np
 
 from ai.parallel.pool import Pool
-from ai.plugins import names_code
-from ai.policies.fixed import Planner, Random
 from ai.stats import mean_interval
 from ai.storage.files import write_csv
 from ai.storage.registry import LOGDIR
 from ai.tasks.base import Task
-from ai.tasks.crossy.task import GameTask
-from ai.tasks.gymnasium.task import GymTask
+from ai.tasks.kinds import task_kind
 from ai.tasks.loading import load
-from ai.tasks.model import Interface, Model
+from ai.tasks.model import Model
 from ai.training import banks
-from ai.training.config import flatten, is_game, merge, section
-from ai.training.metrics import end_counts
-from crossy import ENV_ID, InputError, Rules
-from crossy.errors import unknown
+from ai.training.config import parse_task_settings
+from ai.training.layers import Flat, flatten, merge, refuse_named_code, section
+from crossy.errors import InputError
 from crossy.game import check_seed
-from crossy.planner import PlannerSettings
 from crossy.schema import whole_number
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One episode on each map; `ai.tasks.base.episode_type` lists an episode's fields."""
+    """One episode on each map; `ai.tasks.base.EPISODE_FIELDS` lists an episode's fields."""
 
     episodes: np.ndarray
     task: Task
@@ -62,12 +58,12 @@ class Evaluation:
 
     @property
     def ends(self) -> dict[str, int]:
-        return end_counts(self.episodes, self.task)
+        return self.task.end_counts(self.episodes)
 
     @property
     def survival(self) -> float:
         """The share of episodes that reached the step limit."""
-        return self.ends[self.task.end_names[-1]] / len(self.episodes)
+        return float((self.episodes["end"] == self.task.limit_end).mean())
 
     @property
     def score_per_step(self) -> float:
@@ -76,7 +72,7 @@ class Evaluation:
     @property
     def rules(self) -> dict[str, Any]:
         """Where the rules differ from the default ones."""
-        return self.task.interface.rules.changes() if self.task.interface.rules else {}
+        return self.task.interface.rule_changes
 
     def worst(self, count: int = 5) -> list[dict[str, Any]]:
         return [
@@ -101,19 +97,7 @@ class Evaluation:
             "steps": int(episode["steps"]),
             "end": self.task.end_names[episode["end"]],
         }
-        return row | ({"end_lane": self.task.lane_names[episode["end_lane"]]} if self.task.lane_names else {})
-
-
-def check_fits(model: Model, interface: Interface) -> None:
-    """Refuse a model in an environment other than its own."""
-    own = model.interface
-    if own.env.rpartition(":")[2] != interface.env.rpartition(":")[2]:
-        raise InputError(f"the model was trained on {own.env}, not on {interface.env}; use --env {own.env}")
-    shapes = [(one.observation_size, one.actions, one.first_action) for one in (own, interface)]
-    if shapes[0] != shapes[1]:
-        raise InputError(
-            f"{interface.env} has other observations or actions than the model knows; train anew"
-        )
+        return row | self.task.episode_details(episode)
 
 
 def prepare(
@@ -124,32 +108,35 @@ def prepare(
 ) -> tuple[Model, Task]:
     """A model and the task to play it on: its own environment and rules, changed by `settings`."""
     model, flat = load(model, logdir), flatten(settings or {})
-    if env is None and names_code(model.interface.env):
-        raise InputError(
-            f"the model names code, which no file may run; if you trust it, add --env {model.interface.env!r}"
-        )
+    refuse_named_code({"env": model.interface.env}, {"env": env}, "the model")
     env = env or model.interface.env
-    if isinstance(model.policy, Planner):
-        flat = {f"planner.{key}" if key in PlannerSettings.model_fields else key: flat[key] for key in flat}
-        own = PlannerSettings.parse(dict(model.policy.settings) | section(flat, "planner"), prefix="planner.")
-        model = replace(model, policy=replace(model.policy, settings=own))
-        flat = {key: value for key, value in flat.items() if not key.startswith("planner.")}
-    if not is_game(env):
-        if flat:
-            raise InputError(f"the setting {min(flat)} does not apply to {env}; leave it out")
-        task = GymTask.of(env)
-        if isinstance(model.policy, Random):
-            policy = Random(len(task.interface.inputs), task.interface.actions, model.policy.stream)
-            model = replace(model, policy=policy, interface=task.interface)
-        check_fits(model, task.interface)
-        return model, task
-    check_fits(model, Interface(env=ENV_ID))
-    for key in flat:
-        if not key.startswith("game."):
-            raise unknown("setting", key, [f"game.{name}" for name in Rules.model_fields])
-    stored = flatten({"game": (model.interface.rules or Rules()).changes()})
-    rules = Rules.parse(section(merge(stored, flat), "game"), prefix="game.")
-    return model, GameTask(Interface(inputs=model.interface.inputs, rules=rules), None)
+    model, flat = _take_player_settings(model, flat)
+    kind = task_kind(env, merge(model.interface.settings(), flat))
+    own = {
+        key: value
+        for key, value in model.interface.settings().items()
+        if key.partition(".")[0] in kind.Settings.model_fields
+    }
+    return kind.for_model(model, env, parse_task_settings(kind, env, merge(own, flat)))
+
+
+def _take_player_settings(model: Model, flat: Flat) -> tuple[Model, Flat]:
+    """Apply the settings of a fixed player that has some, such as `planner.width`. Return the others too."""
+    policy: Any = model.policy
+    if not hasattr(policy, "settings"):
+        return model, flat
+    schema, prefix = type(policy.settings), f"{policy.kind}."
+    flat = {prefix + key if key in schema.model_fields else key: value for key, value in flat.items()}
+    own = schema.parse(dict(policy.settings) | section(flat, policy.kind), prefix=prefix)
+    rest = {key: value for key, value in flat.items() if not key.startswith(prefix)}
+    return replace(model, policy=replace(policy, settings=own)), rest
+
+
+def write_trace(path: Path, model: Model, task: Task, seed: int) -> None:
+    """Write a CSV row for each step of map `seed`. Observations and values are those before the action."""
+    with closing(task):
+        rows = list(task.trace(model, seed))
+    write_csv(path, list(rows[0]), (row.values() for row in rows))
 
 
 def evaluate(
@@ -171,5 +158,5 @@ def evaluate(
     if not len(seeds):
         raise InputError("the list of maps is empty; give at least one")
     model, task = prepare(model, env, settings, logdir)
-    with Pool(workers) as pool:
+    with Pool(workers) as pool, closing(task):
         return Evaluation(task.play([model.policy], seeds, pool)[0], task, None if listed else bank)

@@ -10,16 +10,18 @@ from ai.errors import RunError
 from ai.parallel.pool import Pool
 from ai.policies.base import Policy
 from ai.policies.kinds import KINDS
+from ai.storage.state import State
 from ai.tasks.base import Task
 from ai.training.banks import bank
 
 
 class Gate:
-    transient = ("task", "maps", "pool")
+    best: State[Policy | None]
+    best_eval: State[float]
 
     def __init__(self, task: Task, maps: int, pool: Pool | None = None) -> None:
         self.task, self.maps, self.pool = replace(task, reward=None), bank("validation", maps), pool
-        self.best: Policy | None = None
+        self.best = None
         self.best_eval = np.nan
 
     def validate(self, candidates: Sequence[Policy], force: bool = False) -> tuple[float, bool]:

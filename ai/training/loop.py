@@ -9,21 +9,30 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ai.errors import Diverged, RunError
+from ai.learners.base import Learner
 from ai.parallel.pool import Pool
 from ai.plugins import failure
-from ai.storage.state import capture, restore
+from ai.policies.base import Policy
+from ai.storage.state import State, capture, restore
 from ai.tasks.model import Model
 from ai.training.arena import TrainingArena
 from ai.training.config import Config
 from ai.training.gate import Gate, copy_of
-from ai.training.metrics import learner_figures, training_figures
+from ai.training.metrics import learner_metrics, training_metrics
 from crossy.errors import InputError
 
 
 class Training:
     """Call `advance` until `done`. Building one checks all that can be checked without playing."""
 
-    transient = ("config", "task", "_blas")
+    arena: State[TrainingArena]
+    learner: State[Learner]
+    gate: State[Gate]
+    iteration: State[int]
+    seconds: State[float]
+    luck: State[float]  # the score of the best single training episode
+    lucky: State[Policy | None]  # the policy that played it, if that is what is kept and it awaits validation
+    history: State[list[dict[str, Any]]]  # one record for each time that the saved policy changed
 
     def __init__(self, config: Config, pool: Pool | None = None, init: Model | None = None) -> None:
         pool = pool or Pool(1)
@@ -46,11 +55,7 @@ class Training:
         self.gate = Gate(self.task, config.eval.maps, pool)
         self.iteration = 0
         self.seconds = 0.0
-        self.luck = -np.inf  # the best single training episode
-        self.lucky: Any = (
-            None  # the policy that played it, if that is what is kept and it is not yet validated
-        )
-        self.history: list[dict[str, Any]] = []  # one record for each time that the saved policy changed
+        self.luck, self.lucky, self.history = -np.inf, None, []
         if init is not None:
             self.gate.validate([init.policy])
             self._record_improvement()
@@ -86,8 +91,9 @@ class Training:
         """Run one iteration, validate if that is due, and return the log's row."""
         started, steps_before = time.perf_counter(), self.arena.steps
         with self._learning(RunError):
+            self.arena.begin_iteration(self.progress)
             own = self.learner.iterate(self.progress)
-            figures = training_figures(self.arena.collect(), self.task)
+            metrics = training_metrics(self.arena.collect(), self.task)
             if self.arena.steps == steps_before:
                 raise RunError(
                     "the learner played no step in an iteration; use arena.play or arena.environments"
@@ -95,7 +101,7 @@ class Training:
             elapsed = time.perf_counter() - started
             self.iteration += 1
             self.seconds += elapsed
-            self._note_luck(figures["lucky_episode"])
+            self._note_luck(metrics["lucky_episode"])
             due = self.iteration == 1 or self.iteration % self.config.eval.every == 0 or self.done
             validation = self._validate() if due else np.nan
         self.seconds += time.perf_counter() - started - elapsed
@@ -107,8 +113,12 @@ class Training:
             "steps_per_second": (self.arena.steps - steps_before) / elapsed,
             "validation": validation,
             "best_eval": self.gate.best_eval,
-        } | figures
-        return row | learner_figures(own, row)
+        } | metrics
+        return row | learner_metrics(own, row)
+
+    def close(self) -> None:
+        """Close the environments. The task can still play afterwards, and opens others then."""
+        self.arena.close()
 
     def get_checkpoint(self) -> dict[str, Any]:
         return {"config": self.config.to_json(), "inputs": self.task.interface.inputs, "state": capture(self)}

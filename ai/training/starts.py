@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from ai.plugins import names_code
-from ai.policies.network import Network
 from ai.storage.archive import damaged
 from ai.storage.folder import RunFolder
 from ai.tasks.loading import FIXED_PLAYERS, load
 from ai.tasks.model import Model
-from ai.training.config import BUDGETS, CODE_SETTINGS, Config, Flat, flatten, merge, read_config, resolve
-from ai.training.evaluation import check_fits
+from ai.training.config import Config, resolve
+from ai.training.layers import CODE_SETTINGS, Flat, flatten, merge, read_config
 from ai.training.loop import Training
-from crossy import ENV_ID, InputError
+from ai.training.settings import BUDGETS
+from crossy.errors import InputError
 
 _MAY_CHANGE = (
     *BUDGETS,
@@ -39,18 +39,21 @@ def configure_new(layers: Sequence[Flat], logdir: str | Path) -> tuple[Config, M
             f"{config.run.init} has no learned weights to start from; give --init a trained model"
         )
     model = load(config.run.init, logdir)
-    shape: Flat = {"activation": getattr(model.policy, "activation", None), "symmetric": False}
-    if isinstance(model.policy, Network):
-        shape["hidden"] = model.policy.hidden
-    inherited = {name: value for name, value in shape.items() if name in config.learner and value is not None}
-    if model.interface.env == config.run.env == ENV_ID:
-        inherited["inputs"] = model.interface.inputs
+    inherited = _defaults_from(model, config)
     config = resolve(inherited, *layers)
     interface = config.task().interface
-    check_fits(model, interface)
+    model.interface.check_fits(interface)
     if interface.inputs != model.interface.inputs:
         raise InputError(f"{config.run.init} reads other inputs than those set; leave the setting inputs out")
     return config, model
+
+
+def _defaults_from(model: Model, config: Config) -> Flat:
+    """The settings that keep a model what it is: its inputs and shape, but not its rules."""
+    shape = config.algorithm.defaults_from(model.policy, model.interface.mirror)
+    inherited = {name: value for name, value in shape.items() if name in config.learner}
+    known = config.task_kind.Settings.model_fields
+    return inherited | {key: value for key, value in model.interface.input_settings().items() if key in known}
 
 
 def read_layers(config: str | Path | Mapping[str, Any] | None, given: Flat) -> list[Flat]:

@@ -19,10 +19,10 @@ import numpy as np
 
 from ai.learners.base import Learner
 from ai.policies.base import Program
-from ai.policies.fixed import Random
-from ai.tasks.model import Interface
+from ai.policies.scripted import Random
+from ai.tasks.interface import Interface
 from ai.training.loop import Training
-from ai.training.metrics import training_figures
+from ai.training.metrics import training_metrics
 from crossy import ENV_ID
 from crossy.render import check_display
 
@@ -88,7 +88,7 @@ class LiveWindow:
             return
         label, task = training.config.label, training.task
         if not self._last_common:
-            *_, self._last_common = training_figures(np.zeros(0, task.episode_type), task)
+            *_, self._last_common = training_metrics(np.zeros(0, task.episode_type), task)
             for past in training.history[:-1]:  # all that a resumed run remembers of its curve
                 self._reports.append(Report(label, 0.0, past["steps"], {"best_eval": past["best_eval"]}))
         names = list(row)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 
 from ai.policies.base import Policy, Program
+from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.model import Model
 from ai.views.live import Cast, Report
 from ai.views.live_curves import Curves
@@ -42,7 +43,7 @@ class Round:
 
     def __init__(self, cast: Cast, seed: int) -> None:
         interface = cast.interface
-        assert interface.rules is not None
+        assert isinstance(interface, GameInterface)
         self.cast, self.level, self._renderer = cast, Level(interface.rules, seed), Renderer(interface.rules)
         policies = (
             one if isinstance(one, Policy) else _Sent(len(interface.inputs), interface.actions, one)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ai.policies.fixed import Scripted
+from ai.policies.scripted import Scripted
 from ai.tasks.model import Model
 from ai.views.playback import Playback
 from crossy.features import CELL_ENTRIES, COLUMN_NAMES, FEATURES, HALF_TIME, ROW_NAMES

@@ -4,7 +4,8 @@ from collections import namedtuple
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol, cast
 
-from ai.views.replays import Level
+from ai.tasks.model import Model
+from ai.views.replays import Level, moves_of
 from crossy import Game
 from crossy.render import ENDING_TICKS, Pose, pose_at
 from crossy.state import PLAYER
@@ -22,12 +23,12 @@ class Player(Protocol):
 class Playback:
     """The step on show runs from `before` to `after`. It was chosen on seeing `observation`."""
 
-    def __init__(self, level: Level, player: Player) -> None:
+    def __init__(self, level: Level, player: Player | Model) -> None:
         self.game, self.tick = level.game(), 0.0
         self.actions: list[int] = []
         self.before = self.after = _Moment(*self.game.player.item())
         self.observation = self.game.observe()
-        self._moves = player.moves(self.game)
+        self._moves = moves_of(player, self.game)
         self._stopped = False  # by running out of moves, in a game that had not ended
 
     @property

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from ai.storage.files import to_json, write_text
 from ai.storage.migrations import FORMAT, check_format
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.players import moves
 from ai.tasks.loading import load
 from ai.tasks.model import Model
-from ai.training.config import is_game
 from ai.training.evaluation import prepare
 from crossy import Action, Game, InputError, Rules
 from crossy.game import check_seed
@@ -56,7 +57,7 @@ class Replay(Schema):
     @classmethod
     def record(cls, level: Level, player: "Model | Replay") -> "Replay":
         game, actions = level.game(), []
-        for action in player.moves(game):
+        for action in moves_of(player, game):
             game.step(action)
             actions.append(action)
         return cls.of(level, game, actions)
@@ -93,18 +94,22 @@ class Replay(Schema):
         return f"map {self.map}: score {self.score} ({self.end}) after {length}"
 
 
+def moves_of(player: Any, game: Game) -> Iterator[int]:
+    return moves(player, game) if isinstance(player, Model) else player.moves(game)
+
+
 def open_model(
     model: str | Path | Model, settings: Mapping[str, Any] | None, logdir: str | Path
 ) -> tuple[Model, Rules]:
     """A model of the game, and its own rules as `settings` change them."""
     model = load(model, logdir)
-    if not is_game(model.interface.env):
+    if not isinstance(model.interface, GameInterface):
         raise InputError(
             f"the model plays {model.interface.env}, and only Crossy can be drawn; "
             "score it with `crossy evaluate`"
         )
     model, task = prepare(model, settings=settings)
-    assert task.interface.rules is not None
+    assert isinstance(task.interface, GameInterface)
     return model, task.interface.rules
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from ai.errors import RunError
 from ai.parallel.pool import Pool
-from ai.policies.fixed import REFLEX_INPUTS, reflex
 from ai.policies.network import Network
+from ai.tasks.crossy.players import REFLEX_INPUTS, reflex
 from ai.training.arena import TrainingArena
 from ai.training.config import resolve
 

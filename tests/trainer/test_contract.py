@@ -10,24 +10,15 @@ import pytest
 from tiny_runs import interrupted, outcome, tiny, train
 
 import ai
+from ai.experiments.train import continue_run
 from ai.learners import LEARNERS
 from ai.storage.folder import RunFolder
 from ai.training.config import resolve
-from ai.training.trainer import continue_run
 from crossy import FEATURES
 
 each_learner = pytest.mark.parametrize("algo", LEARNERS)
 CARTPOLE = {"env": "CartPole-v1", "steps": 4000}
-MAY_NEED_THE_GAME = {"erl"}
 OBSERVATIONS = np.random.default_rng(0).uniform(-1, 1, (50, len(FEATURES)))
-
-
-def on_gymnasium(algo, start, **settings):
-    try:
-        return start(algo, **settings)
-    except ai.InputError:
-        if algo not in MAY_NEED_THE_GAME:
-            raise
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +31,9 @@ def resumed(tmp_path_factory):
     """Runs that were interrupted here and finished by one new process."""
     logdir = tmp_path_factory.mktemp("resumed")
     runs = {(algo, "game"): interrupted(algo, at=2, logdir=logdir) for algo in LEARNERS}
-    runs |= {
-        (algo, "gym"): on_gymnasium(algo, interrupted, at=2, logdir=logdir, **CARTPOLE) for algo in LEARNERS
-    }
+    runs |= {(algo, "gym"): interrupted(algo, at=2, logdir=logdir, **CARTPOLE) for algo in LEARNERS}
     script = "import sys, ai\nfor run in sys.argv[1:]: ai.train(resume=run, workers=1)"
-    subprocess.run([sys.executable, "-c", script, *filter(None, runs.values())], check=True, timeout=300)
+    subprocess.run([sys.executable, "-c", script, *runs.values()], check=True, timeout=300)
     return runs
 
 
@@ -92,10 +81,7 @@ def test_a_new_process_resumes_exactly(algo, unbroken, resumed):
 
 @each_learner
 def test_gymnasium_trains_and_resumes_exactly(algo, resumed):
-    result = on_gymnasium(algo, train, **CARTPOLE)
-    if result is None:
-        assert not Path("runs").exists()
-        return
+    result = train(algo, **CARTPOLE)
     assert outcome(resumed[algo, "gym"]) == outcome(result.run)
     env, model, scored = gymnasium.make("CartPole-v1"), result.model, ai.evaluate(result.run, [7], workers=1)
     observation, total, ended = env.reset(seed=7)[0], 0.0, False
@@ -108,7 +94,7 @@ def test_gymnasium_trains_and_resumes_exactly(algo, resumed):
 def test_a_model_with_scaled_inputs_acts_alike_in_a_new_process():
     seen = []
     result = train("ppo", scale_inputs=True, observers=[lambda training, _: seen.append(training)])
-    assert seen[-1].learner.moments.count
+    assert seen[-1].learner.input_scaling.moments.count
     np.save("seen.npy", OBSERVATIONS)
     script = (
         "import sys, ai, numpy as np; np.save('values', ai.load(sys.argv[1]).values(np.load('seen.npy')))"

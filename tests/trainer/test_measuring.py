@@ -10,9 +10,9 @@ from tensorboardX.proto.event_pb2 import Event
 from tiny_runs import as_options, interrupted, tiny, train
 
 import ai
-from ai.policies import fixed
 from ai.storage.folder import RunFolder
 from ai.storage.metrics import MetricsLog, read_metrics
+from ai.tasks.crossy import players as fixed
 from ai.tasks.crossy.task import GameTask
 from ai.training.banks import BANK_SIZE, BANKS, MAX_RUN_SEED, TRAINING_MAPS, bank, first_training_map
 from ai.training.config import resolve

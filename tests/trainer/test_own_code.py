@@ -11,11 +11,11 @@ from gymnasium import spaces
 from tiny_runs import ctrl_c_at, interrupted, outcome, tiny, train
 
 import ai
+from ai.experiments.train import continue_run
 from ai.parallel.pool import Pool
 from ai.storage.folder import RunFolder
 from ai.storage.metrics import read_metrics
 from ai.training.config import resolve
-from ai.training.trainer import continue_run
 
 MINE = '''
 import gymnasium.envs.classic_control

@@ -16,7 +16,7 @@ from tiny_runs import as_options, outcome, tiny, train
 
 import ai
 from ai.cli import runs as runs_command
-from ai.training.signals import stop_requests
+from ai.experiments.signals import stop_requests
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 

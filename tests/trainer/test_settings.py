@@ -6,7 +6,8 @@ from tiny_runs import outcome, train
 
 import ai
 from ai.learners import LEARNERS
-from ai.training.config import read_config, resolve
+from ai.training.config import resolve
+from ai.training.layers import read_config
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_later_layers_win():
     assert resolve({"steps": 5}, {"seconds": 2}).run.steps is None
     assert resolve({"steps": "null"}).run.steps == resolve({}).run.steps
     stored = read_config(resolve({"game.step_limit": 77}).to_json(), {})
-    assert resolve(stored, {"game.preset": "hard"}).game.changes() == {"preset": "hard", "step_limit": 77}
+    assert resolve(stored, {"game.preset": "hard"}).rule_changes == {"preset": "hard"}
 
 
 @pytest.mark.parametrize("key", ["algo", "env", "reward", "fitness", "neat.fitness"])

@@ -5,7 +5,9 @@ import pytest
 
 import ai
 from ai.policies.tree import MAX_DEPTH, Split, Tree
-from ai.tasks.model import Interface, Model
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.players import moves
+from ai.tasks.model import Model
 from crossy import Action, Game, Rules
 
 NAMES = ("survives_up", "ahead1_centre_ttc")
@@ -14,7 +16,7 @@ TREE = Tree.of(ROOT, 2, 5)
 
 
 def model_of(tree):
-    return Model(tree, Interface(inputs=NAMES, rules=Rules()))
+    return Model(tree, GameInterface(inputs=NAMES, rules=Rules()))
 
 
 def test_a_threshold_itself_goes_low_and_the_next_float32_goes_high():
@@ -41,7 +43,7 @@ def test_a_saved_tree_plays_alike_in_rollouts_and_step_by_step():
     assert model.policy.root == ROOT
     for seed in range(10):
         game = Game(Rules(), seed)
-        for action in model.moves(game):
+        for action in moves(model, game):
             game.step(action)
         scores.append(game.player.furthest)
     assert ai.evaluate("tree.npz", 10, workers=1).scores.tolist() == scores

@@ -11,7 +11,9 @@ from ai.analysis.trees.proof import Proof, Prover
 from ai.analysis.trees.repair import repair
 from ai.analysis.trees.verify import verify
 from ai.policies.tree import Split, Tree
-from ai.tasks.model import Interface, Model
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.interface import Interface
+from ai.tasks.model import Model
 from crossy import FEATURES, End, Game, Rules
 
 UP, DOWN, LEFT, RIGHT, WAIT = range(5)
@@ -22,7 +24,7 @@ def split(name, threshold, low, high):
 
 
 def model_of(root, **rules):
-    return Model(Tree.of(root, len(FEATURES), 5), Interface(inputs=FEATURES, rules=Rules(**rules)))
+    return Model(Tree.of(root, len(FEATURES), 5), GameInterface(inputs=FEATURES, rules=Rules(**rules)))
 
 
 LAST_RESORTS = split("survives_left", 0, split("survives_right", 0, DOWN, RIGHT), LEFT)

@@ -11,7 +11,8 @@ from PIL import Image, ImageSequence
 
 import ai
 from ai.policies.graph import Graph
-from ai.tasks.model import Interface
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.interface import Interface
 from ai.views.overlay import Cell, cells
 from ai.views.playback import Playback
 from ai.views.playing import Match
@@ -57,7 +58,7 @@ def graph_model(*inputs):
     """Up is worth 3 relu(2 bias), whatever the inputs."""
     ends = np.array([[0, 1], [1, 2]], np.int32) + len(inputs)
     return ai.Model(
-        Graph(len(inputs), 5, 1, *ends, np.float32([2, 3])), Interface(inputs=inputs, rules=Rules())
+        Graph(len(inputs), 5, 1, *ends, np.float32([2, 3])), GameInterface(inputs=inputs, rules=Rules())
     )
 
 

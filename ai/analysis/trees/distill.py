@@ -12,18 +12,19 @@ from ai.analysis.trees.student import Student
 from ai.memory import check_memory
 from ai.parallel.pool import Pool
 from ai.policies.base import Policy
-from ai.policies.fixed import Scripted
+from ai.policies.scripted import Scripted
 from ai.policies.tree import MAX_LEAVES, Tree
 from ai.storage.files import output_file
 from ai.storage.registry import LOGDIR
 from ai.tasks.base import Task
+from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.crossy.task import GameTask
 from ai.tasks.loading import load
-from ai.tasks.model import Interface, Model
+from ai.tasks.model import Model
 from ai.training.banks import MAX_RUN_SEED, bank
-from ai.training.config import EvalSettings
 from ai.training.evaluation import Evaluation, prepare
 from ai.training.gate import Gate
+from ai.training.settings import EvalSettings
 from crossy import ENV_ID, FEATURES, InputError
 from crossy.rules import ACTION_NAMES
 
@@ -157,7 +158,7 @@ def as_model(tree: Tree, task: Task, about: dict[str, Any]) -> Model:
     is_used = np.isin(np.arange(tree.inputs), tree.nodes)
     names = tuple(name for name, used in zip(task.interface.inputs, is_used, strict=True) if used)
     return Model(
-        tree.rewired(is_used.cumsum() - 1, len(names)), Interface(inputs=names, rules=task.rules), about
+        tree.rewired(is_used.cumsum() - 1, len(names)), GameInterface(inputs=names, rules=task.rules), about
     )
 
 

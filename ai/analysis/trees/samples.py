@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ai.policies.tree import Node, Split
-from ai.tasks.base import Batch
+from ai.tasks.batch import Batch
 
 LEVELS = 128  # of one input, at most
 _LAST_STEPS = 6  # before an ending: the mistake that led into a trap is usually among them

@@ -12,7 +12,8 @@ import numpy as np
 from ai.analysis.trees.proof import ANYTHING, SURVIVES, Leaf
 from ai.analysis.trees.routing import by_leaf
 from ai.policies.tree import Tree
-from ai.tasks.crossy.task import GameBatch, GameTask
+from ai.tasks.crossy.batch import GameBatch
+from ai.tasks.crossy.task import GameTask
 from ai.training.banks import TRAINING_MAPS, first_training_map
 from crossy import FEATURES, Action, End, Game, InputError, Kind, Rules
 from crossy.features import ROWS_AHEAD

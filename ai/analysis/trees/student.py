@@ -17,6 +17,7 @@ from ai.analysis.trees.samples import Grid, Samples, play
 from ai.errors import RunError
 from ai.policies.tree import Node, Split, Tree
 from ai.tasks.base import Task
+from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.model import Model
 from ai.training.banks import TRAINING_MAPS, first_training_map
 from crossy.errors import require
@@ -46,7 +47,7 @@ class Student:
         self._classifier = require("sklearn.tree", "trees").DecisionTreeClassifier(
             criterion="entropy", ccp_alpha=CCP_ALPHA, max_depth=DEPTH, random_state=seed
         )
-        names, self._is_game = task.interface.inputs, task.interface.rules is not None
+        names, self._is_game = task.interface.inputs, isinstance(task.interface, GameInterface)
         self._survives = [names.index(name) for name in SURVIVES if self._is_game]
         # Splits on the player's own cell would stand in for `standing_ttc`, which proofs can use.
         self._columns = [column for column, name in enumerate(names) if not name.startswith("here_centre_")]
@@ -79,7 +80,7 @@ class Student:
 
         If that makes more than `most`, the last round's tree is pruned until it fits with its repairs.
         """
-        assert self.task.interface.rules is not None
+        assert isinstance(self.task.interface, GameInterface)
         prover = Prover(self.task.interface.rules)
 
         def is_too_large(tree: Tree) -> bool:

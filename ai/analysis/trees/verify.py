@@ -65,8 +65,7 @@ def verify(
         raise InputError(
             f"only a tree can be verified, and this is a {tree.kind}; run `crossy distill` first"
         )
-    rules = prepare(model, settings=settings)[1].interface.rules
-    assert rules is not None
+    rules = Rules.parse(prepare(model, settings=settings)[1].interface.rule_changes)
     folder = None if out is None else output_folder(out)
     leaves, prover = list(leaves_of(tree.root, model.interface.inputs)), Prover(rules)
     proofs = [prover.prove(*leaf) for leaf in leaves]

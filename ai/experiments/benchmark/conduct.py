@@ -14,15 +14,16 @@ from ai.experiments.benchmark.plan import make_plan
 from ai.experiments.benchmark.players import play_players
 from ai.experiments.benchmark.request import Request, listed, parse_seeds, split_configs
 from ai.experiments.benchmark.standings import Standings
+from ai.experiments.signals import stop_requests
+from ai.experiments.train import Result
 from ai.parallel.pool import Pool, open_pool
 from ai.plugins import names_code
 from ai.storage.files import output_folder
 from ai.storage.folder import exclusive, is_held
 from ai.storage.registry import LOGDIR
-from ai.training.config import CODE_SETTINGS, Config, flatten, is_game
-from ai.training.signals import stop_requests
+from ai.training.config import Config
+from ai.training.layers import CODE_SETTINGS, flatten
 from ai.training.starts import configure_resumed
-from ai.training.trainer import Result
 from crossy import InputError
 
 log = logging.getLogger("crossy")
@@ -90,9 +91,7 @@ def _reopen(name: str | Path, request: Request, logdir: str | Path) -> BenchFold
 
 def _named_code(bench: BenchFolder, stored: Mapping[str, Any], request: Request) -> dict[str, Any]:
     """The code that a stored config names, which the user must have named too."""
-    names = {
-        key: stored[key] for key in CODE_SETTINGS if names_code(stored.get(key)) and not is_game(stored[key])
-    }
+    names = {key: stored[key] for key in CODE_SETTINGS if names_code(stored.get(key))}
     if missing := [name for name in names.values() if name not in request.typed]:
         raise InputError(
             f"the benchmark names the code {missing[0]}, which no file may run; "

@@ -53,7 +53,7 @@ class BenchFolder:
     @classmethod
     def create(cls, logdir: str | Path, plan: Plan, request: Record) -> Self:
         rows = [
-            RowTerms(label=row.label, learner=row.config.run.algo, rules=row.config.game.changes())
+            RowTerms(label=row.label, learner=row.config.run.algo, rules=row.config.rule_changes)
             for row in plan.rows
         ]
         terms = Terms(

@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ai.errors import RunError
+from ai.experiments.train import Observer, continue_run
 from ai.parallel.pool import Pool
 from ai.storage.files import replacing, write_json, write_text
 from ai.storage.folder import RunFolder, exclusive
 from ai.storage.migrations import FORMAT
-from ai.tasks.crossy.defaults import DEFAULTS
 from ai.training.config import Config
-from ai.training.trainer import Observer, continue_run
 from crossy import InputError
 
 Files = dict[str, bytes]  # a folder's contents, by relative path
@@ -24,12 +23,7 @@ _TYPICAL_SECONDS, _TYPICAL_EPISODE_STEPS = 60, 500
 
 def expected_length(config: Config) -> float:
     """A guess, in default budgets, which take a similar time for all learners. It only orders the runs."""
-    run, algorithm = config.run, config.algorithm
-    defaults = (
-        DEFAULTS.get(config.run.algo, algorithm.game_defaults)
-        if "game" in config.to_json()
-        else algorithm.gym_defaults
-    )
+    run, defaults = config.run, config.defaults
     steps = defaults.get("steps") or run.steps or 1
     budgets = [
         (run.steps, steps),

@@ -9,25 +9,16 @@ from typing import Any
 from ai.experiments.benchmark.request import Request, as_text, refuse_repeats
 from ai.learners import LEARNERS
 from ai.plugins import names_code
+from ai.tasks.kinds import task_kind
 from ai.tasks.loading import load
 from ai.tasks.model import Model
-from ai.training.config import (
-    SECTIONS,
-    Config,
-    EvalSettings,
-    Flat,
-    RunSettings,
-    flatten,
-    is_game,
-    merge,
-    read_config,
-    resolve,
-    section,
-)
+from ai.training.config import Config, resolve
 from ai.training.evaluation import prepare
+from ai.training.layers import Flat, flatten, merge, read_config, section
 from ai.training.loop import Training
+from ai.training.settings import SECTIONS, EvalSettings, RunSettings
 from ai.training.starts import configure_new
-from crossy import InputError, Rules
+from crossy import InputError
 from crossy.errors import unknown
 
 DEFAULT_ALGOS = ("neat", "cmaes", "ppo")
@@ -109,12 +100,12 @@ def make_plan(request: Request, logdir: str | Path) -> Plan:
     first = rows[0].config
     if len({(row.config.run.env, row.config.eval.test_maps) for row in rows}) > 1:
         raise InputError("all rows are tested on the same maps; give them one --env and one --eval-seeds")
-    return _fitted(Plan(rows, seeds, models, first.run.env, first.game.changes(), first.eval.test_maps))
+    return _fitted(Plan(rows, seeds, models, first.run.env, first.rule_changes, first.eval.test_maps))
 
 
 def under_rules(rules: Mapping[str, Any], env: str) -> Flat:
     """The settings that make a model play by exactly `rules`, whichever it was trained on."""
-    return flatten({"game": Rules.parse(rules).model_dump(mode="json")}) if is_game(env) else {}
+    return flatten({"game": {"preset": "default", **rules}}) if "game" in task_kind(env).sections else {}
 
 
 def _read(source: Any, request: Request) -> Flat:
@@ -190,7 +181,7 @@ def _plan_without_training(request: Request, flat: Flat, models: list[Model]) ->
     maps = EvalSettings.parse(section(flat, "eval"), prefix="eval.").test_maps
     trained = next((model for model in models if "steps" in model.about), models[0])
     interface = prepare(trained, flat.get("env"), {"game": section(flat, "game")})[1].interface
-    rules = interface.rules.changes() if interface.rules else {}
+    rules = interface.rule_changes
     return _fitted(Plan([], [], models, interface.env, rules, maps))
 
 

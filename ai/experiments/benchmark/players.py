@@ -10,9 +10,8 @@ from ai.experiments.benchmark.folder import BenchFolder
 from ai.experiments.benchmark.plan import under_rules
 from ai.parallel.pool import Pool
 from ai.storage.archive import read_archive, write_archive
-from ai.tasks.loading import FIXED_PLAYERS
+from ai.tasks.kinds import task_kind
 from ai.training.banks import bank
-from ai.training.config import is_game
 from ai.training.evaluation import Evaluation, prepare
 from ai.wording import setting_text
 
@@ -49,7 +48,7 @@ def play_players(bench: BenchFolder, pool: Pool) -> None:
     players = [_play(bench, name, model, terms.rules, pool) for name, model in bench.models.items()]
     rule_sets = {_rules_text(rules): rules for rules in (terms.rules, *(row.rules for row in terms.rows))}
     for text, rules in rule_sets.items():
-        for name in reversed(FIXED_PLAYERS) if is_game(terms.env) else ["random"]:
+        for name in task_kind(terms.env).fixed_players:
             if name not in bench.models or rules != terms.rules:
                 label = name if len(rule_sets) == 1 else f"{name} ({text})"
                 players.append(_play(bench, name, name, rules, pool)._replace(label=label, compared=False))

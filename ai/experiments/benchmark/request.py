@@ -10,7 +10,7 @@ from typing import Any
 
 from ai.plugins import Plugin, names_code
 from ai.training.banks import MAX_RUN_SEED
-from ai.training.config import CODE_SETTINGS, Flat, is_game, option_for
+from ai.training.layers import CODE_SETTINGS, Flat, option_for
 from ai.wording import setting_text
 from crossy import InputError
 from crossy.schema import Schema, whole_number
@@ -174,7 +174,7 @@ def _span(text: str) -> range:
 
 
 def _is_code(key: str, value: str) -> bool:
-    return key.rpartition(".")[2] in CODE_SETTINGS and names_code(value) and not is_game(value)
+    return key.rpartition(".")[2] in CODE_SETTINGS and names_code(value)
 
 
 def _meaning(value: Any) -> Any:

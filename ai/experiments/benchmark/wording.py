@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ai.experiments.benchmark.standings import LEVEL, Comparison, Line, Standings
-from ai.training.config import is_game
+from ai.tasks.kinds import task_kind
 from ai.wording import rules_note
 
 _LISTED = 15  # comparisons under one heading; comparisons.csv has them all
@@ -23,7 +23,7 @@ def caption(standings: Standings) -> str:
 
 def table(standings: Standings) -> tuple[list[str], list[list[Any]]]:
     """The header and the rows. A column that no row has a figure for is left out."""
-    on_game = is_game(standings.bench.terms.env)
+    on_game = task_kind(standings.bench.terms.env).pace_name is not None
     rows = [_cells(line, on_game) for line in standings.lines]
     header = [name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)]
     return header, [[row[name] for name in header] for row in rows]

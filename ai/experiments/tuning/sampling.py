@@ -14,7 +14,7 @@ import numpy as np
 
 from ai.experiments.tuning.spaces import Range, Space, WholeRange
 from ai.experiments.tuning.trials import Trial
-from ai.training.config import Flat
+from ai.training.layers import Flat
 from crossy.errors import require
 
 MAX_GRID = 100_000

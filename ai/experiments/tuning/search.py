@@ -33,14 +33,14 @@ from ai.storage.folder import exclusive
 from ai.storage.registry import LOGDIR
 from ai.tasks.model import Model
 from ai.training.banks import MAX_RUN_SEED
-from ai.training.config import BUDGETS, Config, Flat, flatten, merge, option_for, read_config, resolve
+from ai.training.config import Config, resolve
+from ai.training.layers import Flat, flatten, merge, option_for, read_config
 from ai.training.loop import Training
+from ai.training.settings import BUDGETS
 from ai.training.starts import configure_new, read_layers
-from crossy import ENV_ID
 from crossy.errors import InputError, require
 
 log = logging.getLogger("crossy")
-GAME_SHARE, GYM_SHARE = 0.1, 0.25  # a trial's default budget, as a share of a run's
 _MAY_CHANGE = ("trials", "final_seeds")  # on resuming
 Source = str | Path | Mapping[str, Any] | None  # a JSON file, or what it would hold
 Observer = Callable[[Study, Trial], None]  # is shown each trial as it ends
@@ -127,7 +127,7 @@ def _command(study: Study, name: str, option: str, path: Path) -> str:
 def _configure(layers: Sequence[Flat], logdir: str | Path) -> tuple[Config, Model | None]:
     base, init = configure_new(layers, logdir)
     if base.run.steps and all(merge(*layers).get(budget) is None for budget in BUDGETS):
-        share = GAME_SHARE if base.run.env == ENV_ID else GYM_SHARE
+        share = base.task_kind.trial_share
         base = replace(base, run=base.run.model_copy(update={"steps": max(round(base.run.steps * share), 1)}))
     return base, init
 

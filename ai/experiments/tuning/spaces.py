@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ai.plugins import names_code
-from ai.training.config import CODE_SETTINGS, Config, Flat, flatten, resolve
+from ai.training.config import Config, resolve
+from ai.training.layers import CODE_SETTINGS, Flat, flatten
 from crossy.errors import InputError, unknown
 from crossy.schema import Schema, read_json
 

@@ -9,7 +9,8 @@ from ai.experiments.tuning.spaces import varied
 from ai.policies.base import Policy
 from ai.tasks.model import Model
 from ai.training.banks import bank
-from ai.training.config import Config, Flat
+from ai.training.config import Config
+from ai.training.layers import Flat
 from ai.training.loop import Training
 from crossy.errors import InputError
 from crossy.schema import Schema

@@ -43,7 +43,9 @@ def migrate_config(config: dict[str, Any], what: object) -> dict[str, Any]:
 
 def migrate_archive(kind: str, data: dict[str, Any], version: int) -> dict[str, Any]:
     """A model's or a checkpoint's data in today's format. It is changed in place."""
-    if kind == "checkpoint":
+    if kind == "model" and version == 1:
+        v1_trainer.upgrade_model(data)
+    if kind == "checkpoint" and version < FORMAT:
         data["config"] = migrate_config(data["config"], "the checkpoint")
         for older in range(version, FORMAT):
             for step in _FROM_FORMAT[older]:

@@ -7,16 +7,27 @@ from crossy import motion
 from crossy.features import ROWS_AHEAD
 from crossy.jit import inline, kernel
 from crossy.lanes import build_to, lane_at
-from crossy.observation import observe
+from crossy.observation import SIZE, observe
 from crossy.rules import TICKS_PER_SECOND, Action, End
 from crossy.state import Record
 
-_kernel = kernel(__file__, forward.__file__)
+_kernel = kernel(__file__, *forward.SOURCES)
 _ACTIONS = len(Action)
 
 
+def observation_buffer() -> np.ndarray:
+    """Room for one whole observation, from which a kernel picks a policy's inputs."""
+    return np.empty(SIZE, np.float32)
+
+
 @inline
-def _look(
+def rules_for(rules: np.ndarray, seed: int) -> Record:
+    """The rules of map `seed`. In a mix, the maps take the sets of rules in turn."""
+    return rules[0 if len(rules) == 1 else seed % len(rules)]
+
+
+@inline
+def look(
     player: Record,
     lanes: np.ndarray,
     rules: Record,
@@ -31,7 +42,7 @@ def _look(
 
 
 @inline
-def _play_step(player: Record, lanes: np.ndarray, action: int, rules: Record, episode: Record) -> float:
+def play_step(player: Record, lanes: np.ndarray, action: int, rules: Record, episode: Record) -> float:
     reward = motion.step(player, lanes, action, rules)
     episode.reward += reward
     episode.actions[np.uint32(action)] += 1
@@ -62,16 +73,17 @@ def play_episodes(
     logged_players, logged_rewards = log
     player, logged = players[0], 0
     for index in range(len(maps)):
+        own_rules = rules_for(rules, maps[index])
         if index > 0 and maps[index] == maps[index - 1]:
             motion.place_at_start(player)
         else:
-            motion.restart(player, lanes, maps[index], rules[0])
+            motion.restart(player, lanes, maps[index], own_rules)
         own_code = code[code_starts[who[index]] : code_starts[who[index] + 1]]
         own_weights = weights[weight_starts[who[index]] :]
         while player.end == End.NONE:
-            _look(player, lanes, rules[0], sight, columns, whole, slots)
+            look(player, lanes, own_rules, sight, columns, whole, slots)
             action = forward.choose(own_code, own_weights, _ACTIONS, player.steps, slots)
-            reward = _play_step(player, lanes, action, rules[0], episodes[index])
+            reward = play_step(player, lanes, action, own_rules, episodes[index])
             if logged < len(logged_players):
                 logged_players[logged], logged_rewards[logged] = player, reward
                 logged += 1
@@ -93,9 +105,10 @@ def step_games(
 ) -> None:
     """Play one step of each game."""
     for game in range(len(actions)):
-        rewards[game] = _play_step(players[game], lanes[game], actions[game], rules[0], episodes[game])
+        own_rules = rules_for(rules, players[game].map)
+        rewards[game] = play_step(players[game], lanes[game], actions[game], own_rules, episodes[game])
         ends[game] = players[game].end
-        _look(players[game], lanes[game], rules[0], sight, columns, whole, inputs[game])
+        look(players[game], lanes[game], own_rules, sight, columns, whole, inputs[game])
 
 
 @_kernel
@@ -125,18 +138,20 @@ def step_series(
     for index in range(len(actions)):
         game = games[index]
         player, own = players[game], lanes[game]
-        reward = _play_step(player, own, actions[index], rules[0], episodes[game, finished[game]])
+        own_rules = rules_for(rules, player.map)
+        reward = play_step(player, own, actions[index], own_rules, episodes[game, finished[game]])
         if index < len(logged_players):
             logged_players[index], logged_rewards[index] = player, reward
-        _look(player, own, rules[0], sight, columns, whole, outcomes[index])
+        look(player, own, own_rules, sight, columns, whole, outcomes[index])
         finished[game] += player.end != End.NONE
         stays[index] = finished[game] < maps.shape[1]
         outcome, following = outcomes[index], inputs[left]
         for entry in range(len(columns)):
             following[entry] = outcome[entry]
         if player.end != End.NONE and stays[index]:
-            motion.restart(player, own, maps[game, finished[game]], rules[0])
-            _look(player, own, rules[0], sight, columns, whole, following)
+            own_rules = rules_for(rules, maps[game, finished[game]])
+            motion.restart(player, own, maps[game, finished[game]], own_rules)
+            look(player, own, own_rules, sight, columns, whole, following)
         left += stays[index]
     return left
 
@@ -155,8 +170,9 @@ def start_games(
 ) -> None:
     """Put game `games[i]` at the start of `maps[i]`."""
     for index, game in enumerate(games):
-        motion.restart(players[game], lanes[game], maps[index], rules[0])
-        _look(players[game], lanes[game], rules[0], sight, columns, whole, inputs[game])
+        own_rules = rules_for(rules, maps[index])
+        motion.restart(players[game], lanes[game], maps[index], own_rules)
+        look(players[game], lanes[game], own_rules, sight, columns, whole, inputs[game])
 
 
 @_kernel
@@ -173,17 +189,18 @@ def place_games(
 ) -> None:
     """Put game `games[i]` where the player `moments[i]` stands, on that player's map."""
     for index, game in enumerate(games):
-        player = players[game]
-        motion.restart(player, lanes[game], moments[index].map, rules[0])
-        build_to(player, lanes[game], moments[index].furthest + ROWS_AHEAD, rules[0])
+        player, own_rules = players[game], rules_for(rules, moments[index].map)
+        motion.restart(player, lanes[game], moments[index].map, own_rules)
+        build_to(player, lanes[game], moments[index].furthest + ROWS_AHEAD, own_rules)
         players[game] = moments[index]
-        _look(player, lanes[game], rules[0], sight, columns, whole, inputs[game])
+        look(player, lanes[game], own_rules, sight, columns, whole, inputs[game])
 
 
 @_kernel
 def rebuild_maps(rules: np.ndarray, players: np.ndarray, lanes: np.ndarray, scratch: np.ndarray) -> None:
     """Generate each player's map as far as they have seen it."""
     for game in range(len(players)):
-        motion.restart(scratch[0], lanes[game], players[game].map, rules[0])
-        build_to(scratch[0], lanes[game], players[game].furthest + ROWS_AHEAD, rules[0])
+        own_rules = rules_for(rules, players[game].map)
+        motion.restart(scratch[0], lanes[game], players[game].map, own_rules)
+        build_to(scratch[0], lanes[game], players[game].furthest + ROWS_AHEAD, own_rules)
         players[game].built = scratch[0].built

@@ -1,22 +1,32 @@
 """The game as a task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ai.learners.arena import Mirror, Transition
-from ai.memory import check_memory
+from ai.learners.arena import Series
+from ai.learners.base import Algorithm
+from ai.parallel.pool import Pool
 from ai.plugins import Plugin
-from ai.policies.base import Programs
+from ai.policies.base import Policy, Programs
 from ai.policies.network import Network
-from ai.tasks.base import Batch, Task
+from ai.policies.scripted import Script
+from ai.tasks.base import Task
+from ai.tasks.batch import Batch
+from ai.tasks.crossy import episodes as records
 from ai.tasks.crossy import rollouts
-from ai.tasks.crossy.drills import Drills
-from ai.tasks.model import Interface
-from crossy import Action, End, Game, Rules, features, observation
-from crossy.rules import ACTION_NAMES, END_NAMES, KIND_NAMES
-from crossy.state import LANE, PLAYER, lane_ring, pack_rules
+from ai.tasks.crossy.batch import GameBatch
+from ai.tasks.crossy.defaults import DEFAULTS
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.players import FIXED_POLICIES, moves, script
+from ai.tasks.crossy.series import GameSeries, prepare_series
+from ai.tasks.crossy.settings import GameSettings
+from ai.tasks.model import Model
+from crossy import ENV_ID, FEATURES, Action, End, Game, Rules, features, observation
+from crossy.rules import ACTION_NAMES, END_NAMES
+from crossy.state import PLAYER, lane_ring, pack_rules
 from crossy.vector import rows_in_reach
 
 _LOGGED_STEPS = 200_000  # held at once for a user's reward
@@ -25,17 +35,45 @@ _END_NAMES = np.array(["", *END_NAMES[1:]])
 
 @dataclass(frozen=True)
 class GameTask(Task):
+    interface: GameInterface
+
+    Settings = GameSettings
+    sections = ("game",)
     end_names = END_NAMES
-    action_names = ACTION_NAMES
-    lane_names = KIND_NAMES
+    limit_end = End.LIMIT.value
+    fixed_players = tuple(FIXED_POLICIES)
+    survival_name = "survival"
+    pace_name = "rows a step"
+    trial_share = 0.1
+    is_compiled = True
+
+    @classmethod
+    def claims(cls, env: str, settings: Mapping[str, Any]) -> bool:
+        return env in (ENV_ID, f"crossy:{ENV_ID}")
+
+    @classmethod
+    def own_name(cls, env: str) -> str:
+        return ENV_ID
+
+    @classmethod
+    def defaults(cls, algo: str, algorithm: type[Algorithm]) -> dict[str, Any]:
+        return DEFAULTS.get(algo, algorithm.game_defaults)
+
+    @classmethod
+    def build(cls, env: str, settings: GameSettings, reward: Plugin | None = None) -> "GameTask":
+        return cls.of(settings.game, settings.inputs, reward)
 
     @classmethod
     def of(cls, rules: Rules, inputs: Sequence[str], reward: Plugin | None = None) -> "GameTask":
-        return cls(Interface(inputs=features.select(inputs), rules=rules), reward)
+        return cls(GameInterface(inputs=features.select(inputs), rules=rules), reward)
+
+    @classmethod
+    def for_model(cls, model: Model, env: str, settings: GameSettings) -> tuple[Model, Task]:
+        model.interface.check_fits(GameInterface(rules=settings.game))
+        return model, cls(GameInterface(inputs=model.interface.inputs, rules=settings.game), None)
 
     @property
     def rules(self) -> Rules:
-        assert self.interface.rules is not None
         return self.interface.rules
 
     @property
@@ -43,37 +81,46 @@ class GameTask(Task):
         return self.rules.step_limit
 
     @property
-    def mirror(self) -> Mirror | None:
-        inputs = self.interface.inputs
-        images = [features.mirror_image(name) for name in inputs]
-        if not {name for name, _ in images} <= set(inputs):
-            return None
-        actions = [Action.UP, Action.DOWN, Action.RIGHT, Action.LEFT, Action.WAIT]
-        order, signs = [inputs.index(name) for name, _ in images], [sign for _, sign in images]
-        return Mirror(np.array(order), np.array(signs, np.float32), np.array(actions))
+    def episode_type(self) -> np.dtype:
+        return records.EPISODE
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return ACTION_NAMES
 
     @property
     def perception(self) -> tuple[np.ndarray, int, np.ndarray]:
-        """What every rollout kernel takes first: the rules, the sight and the columns."""
+        """What every rollout kernel takes first: the sets of rules, the sight and the columns."""
         return pack_rules(self.rules), observation.sight(self.interface.inputs), self.interface.columns
+
+    @property
+    def rows_in_reach(self) -> int:
+        """How many rows of its map a game must remember."""
+        return rows_in_reach(self.rules)
+
+    def game(self, seed: int) -> Game:
+        return Game(self.rules, seed)
 
     def warm_up(self) -> None:
         nobody = Programs.pack([Network.from_layers([np.zeros((1, len(Action)))])])
         replace(self, reward=None).run(nobody, np.zeros(1), np.zeros(1))
 
-    def game(self, seed: int) -> Game:
-        return Game(self.rules, seed)
-
-    def batch(self, count: int, maps: range) -> Batch:
+    def batch(self, count: int, maps: range, pool: Pool | None = None) -> Batch:
         return GameBatch(self, count, maps)
+
+    def series(self, maps: np.ndarray) -> Series:
+        return GameSeries(self, maps)
+
+    def prepare_series(self, players: int) -> None:
+        prepare_series(self, players)
 
     def run(self, programs: Programs, players: np.ndarray, maps: np.ndarray) -> np.ndarray:
         episodes = np.zeros(len(maps), self.episode_type)
         packed = (programs.code, programs.weights, programs.code_starts, programs.weight_starts)
         scratch = (
             np.zeros(1, PLAYER),
-            lane_ring(self.step_limit + rows_in_reach(self.rules)),
-            np.empty(observation.SIZE, np.float32),
+            lane_ring(self.step_limit + self.rows_in_reach),
+            rollouts.observation_buffer(),
             np.empty(max(programs.slots, len(self.interface.inputs)), np.float32),
         )
         chunk = max(_LOGGED_STEPS // self.step_limit, 1) if self.reward else len(maps)
@@ -90,6 +137,10 @@ class GameTask(Task):
                 played["reward"] = np.add.reduceat(rewards, ends - played["steps"])
         return episodes
 
+    def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
+        scripts = [Script(0, len(Action), script(player, self.game(seed))) for seed in maps.tolist()]
+        return self.run(Programs.pack(scripts), np.arange(len(maps)), maps)
+
     def own_rewards(self, players: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         """The user's reward, from the players' records after some steps and the game's own reward."""
         ends = players["end"]
@@ -104,69 +155,19 @@ class GameTask(Task):
             },
         )
 
+    def episode_metrics(self, episodes: np.ndarray) -> dict[str, float]:
+        return super().episode_metrics(episodes) | records.lane_metrics(episodes)
 
-class GameBatch(Batch):
-    transient = ("_lanes", "_arguments")
-    task: GameTask
+    def episode_details(self, episode: Any) -> dict[str, Any]:
+        return records.details(episode)
 
-    def __init__(self, task: GameTask, count: int, maps: range) -> None:
-        check_memory(2 * count * rows_in_reach(task.rules) * LANE.itemsize, f"{count:,} games", "envs")
-        super().__init__(task, count, maps)
-        self.players = np.zeros(count, PLAYER)
-        self._lanes = lane_ring(rows_in_reach(task.rules), count)
-        self.drills: Drills | None = None
-        self._arguments = self._bound()
-        rollouts.start_games(*self._arguments, np.arange(count), self.next_maps(count), self.observations)
-        self._advance(np.zeros(0, np.int64))  # compiles, before any clock runs
-
-    def step(self, actions: np.ndarray) -> Transition:
-        count, actions = len(self.players), np.array(actions, np.int64)
-        if actions.shape != (count,) or actions.view(np.uint64).max() >= len(Action):
-            raise ValueError(f"expected {count} actions from 0 to {len(Action) - 1}")
-        self.observations = np.empty_like(self.observations)
-        if self.drills:
-            self.drills.before_step(self.players)
-        rewards, ends = self._advance(actions)
-        if self.task.reward:
-            own = self.task.own_rewards(self.players, rewards)
-            self.playing["reward"] += own - rewards
-            rewards = own
-        self.steps += count
-        truncated = ends == End.LIMIT.value
-        last = self.observations[truncated]
-        if len(ended := ends.nonzero()[0]):
-            self._start_again(ended, ends[ended])
-        return Transition(rewards, (ends > 0) ^ truncated, truncated, last)
-
-    def drill(self, share: float, again: float = 0.0) -> None:
-        if count := int(share * len(self.players)):
-            self.drills = Drills(len(self.players), count, again, self.task.step_limit, seed=self.maps[0])
-            nobody = np.zeros(0, np.int64)  # compiles, before any clock runs
-            rollouts.place_games(*self._arguments, nobody, self.players[:0], self.observations)
-
-    def _start_again(self, ended: np.ndarray, ends: np.ndarray) -> None:
-        whole = ended.searchsorted(self.drills.first) if self.drills else len(ended)  # drills are not logged
-        # As bytes, since NumPy copies records field by field.
-        raw = self.playing.view(np.uint8).reshape(len(self.players), -1)
-        self.finished.append(raw[ended[:whole]])
-        raw[ended] = 0
-        if self.drills:
-            self.drills.after_endings(ended, ends)
-            if self.drills.deaths:
-                moments = self.drills.draw(len(ended) - int(whole))
-                rollouts.place_games(*self._arguments, ended[whole:], moments, self.observations)
-                ended = ended[:whole]
-        rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
-
-    def resumed(self) -> None:
-        self._arguments = self._bound()
-        rollouts.rebuild_maps(self._arguments[0], self.players, self._lanes, np.zeros(1, PLAYER))
-
-    def _advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rewards, ends = np.empty(len(actions)), np.empty(len(actions), np.int64)
-        rollouts.step_games(*self._arguments, actions, self.playing, rewards, ends, self.observations)
-        return rewards, ends
-
-    def _bound(self) -> tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """What every kernel for a batch takes first."""
-        return *self.task.perception, self.players, self._lanes, np.empty(observation.SIZE, np.float32)
+    def trace(self, model: Model, seed: int) -> Iterator[dict[str, Any]]:
+        game = self.game(seed)
+        for step, action in enumerate(moves(model, game), 1):
+            player = game.player
+            place = {"tick": int(player.tick), "row": int(player.row), "x_position": float(player.x)}
+            seen = self.perceived(model, FEATURES, game.observe())
+            reward, score, end = game.step(action)
+            after = {"action": ACTION_NAMES[action], "score": score, "end": str(_END_NAMES[end])}
+            terms = {f"reward_{name}": term for name, term in game.reward_terms().items()}
+            yield {"step": step} | place | after | {"reward": round(reward, 9)} | terms | seen

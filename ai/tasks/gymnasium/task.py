@@ -1,7 +1,7 @@
 """Any Gymnasium environment with discrete actions as a task. A map is a seed for `reset`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,11 +12,18 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from ai.errors import RunError
-from ai.learners.arena import Transition
+from ai.learners.arena import Series, Step, Transition
+from ai.learners.base import Algorithm
+from ai.parallel.pool import Pool
 from ai.plugins import Plugin, failure, import_named
-from ai.policies.base import Programs
-from ai.tasks.base import Batch, Task
-from ai.tasks.model import MAX_ACTIONS, Interface
+from ai.policies.base import Policy, Programs
+from ai.policies.scripted import Random, Script
+from ai.storage.state import State
+from ai.tasks.base import EPISODE_FIELDS, Task, TaskSettings
+from ai.tasks.batch import Batch
+from ai.tasks.gymnasium.interface import GymInterface
+from ai.tasks.interface import MAX_ACTIONS, Interface
+from ai.tasks.model import Model
 from crossy.errors import InputError
 
 log = logging.getLogger("crossy")
@@ -27,11 +34,29 @@ _TERMINATED, _TRUNCATED = 1, 2
 _SIDE_BY_SIDE = 16  # environments that share a call of the policy
 
 
+class GymSettings(TaskSettings):
+    """The settings that belong to a Gymnasium environment as a task."""
+
+
 @dataclass(frozen=True)
 class GymTask(Task):
     spec: EnvSpec
     source: bytes | None = None  # of the file that registers it, if the user named one
     end_names = ("none", "terminated", "truncated")
+    limit_end = _TRUNCATED
+    Settings = GymSettings
+
+    @classmethod
+    def claims(cls, env: str, settings: Mapping[str, Any]) -> bool:
+        return True
+
+    @classmethod
+    def defaults(cls, algo: str, algorithm: type[Algorithm]) -> dict[str, Any]:
+        return {"eval.maps": 40} | algorithm.gym_defaults
+
+    @classmethod
+    def build(cls, env: str, settings: GymSettings, reward: Plugin | None = None) -> "GymTask":
+        return cls.of(env, reward)
 
     @classmethod
     def of(cls, name: str, reward: Plugin | None = None) -> "GymTask":
@@ -56,7 +81,7 @@ class GymTask(Task):
                 f"of at most {MAX_INPUTS:,} numbers; choose another environment or wrap this one"
             )
         inputs = tuple(f"observation{index}" for index in range(spaces.flatdim(seen)))
-        interface = Interface(
+        interface = GymInterface(
             env=name, inputs=inputs, actions=int(actions.n), first_action=int(actions.start)
         )
         assert env.unwrapped.spec is not None
@@ -68,15 +93,33 @@ class GymTask(Task):
         return _from_source, (self.interface, self.reward, self.spec.id, self.source)
 
     @property
-    def action_names(self) -> tuple[str, ...]:
-        return tuple(str(self.interface.first_action + action) for action in range(self.interface.actions))
+    def episode_type(self) -> np.dtype:
+        fields = [*EPISODE_FIELDS, ("actions", "i4", (self.interface.actions,))]
+        return np.dtype((np.record, np.dtype(fields, align=True)))
 
     @property
     def step_limit(self) -> int:
         return self.spec.max_episode_steps or STEP_LIMIT
 
-    def batch(self, count: int, maps: range) -> Batch:
+    def batch(self, count: int, maps: range, pool: Pool | None = None) -> Batch:
         return GymBatch(self, count, maps)
+
+    def series(self, maps: np.ndarray) -> Series:
+        return GymSeries(self, maps)
+
+    def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
+        assert isinstance(player, Random)
+        scripts = [Script(0, player.actions, player.moves(seed, self.step_limit)) for seed in maps.tolist()]
+        return self.run(Programs.pack(scripts), np.arange(len(maps)), maps)
+
+    def trace(self, model: Model, seed: int) -> Iterator[dict[str, Any]]:
+        env, first = Episode(self).reset(seed), self.interface.first_action
+        script = model.policy.moves(seed, self.step_limit) if isinstance(model.policy, Random) else None
+        while not env.end:
+            seen = self.perceived(model, self.interface.inputs, env.observation)
+            env.step(int(model.act(env.observation) - first if script is None else script[len(env.actions)]))
+            after = {"step": len(env.actions), "action": env.actions[-1] + first, "reward": env.rewards[-1]}
+            yield after | {"end": self.end_names[env.end] if env.end else ""} | seen
 
     def run(self, programs: Programs, players: np.ndarray, maps: np.ndarray) -> np.ndarray:
         episodes = np.zeros(len(maps), self.episode_type)
@@ -178,11 +221,11 @@ class Episode:
 class GymBatch(Batch):
     """Its state is each environment's seed and actions, which a resumed run plays again."""
 
-    transient = ("_envs",)
-    task: GymTask
+    paths: State[list[tuple[int, list[int]]]]
 
     def __init__(self, task: GymTask, count: int, maps: range) -> None:
-        super().__init__(task, count, maps)
+        super().__init__(count, len(task.interface.inputs), maps)
+        self.task = task
         self._envs = [Episode(task).reset(seed) for seed in self.next_maps(count)]
         self._observe()
 
@@ -221,3 +264,38 @@ class GymBatch(Batch):
     def _observe(self) -> None:
         self.observations = np.array([env.observation for env in self._envs], np.float32)
         self.paths = [(env.seed, env.actions) for env in self._envs]
+
+
+class GymSeries:
+    def __init__(self, task: GymTask, maps: np.ndarray) -> None:
+        self.maps = maps
+        self.episodes = np.zeros(maps.shape, task.episode_type)
+        self.playing = np.arange(len(maps))
+        self._finished = np.zeros(len(maps), np.int64)  # maps, for each player
+        self._envs = [Episode(task).reset(seed) for seed in maps[:, 0]]
+        self.observations = self._observe()
+
+    def step(self, actions: np.ndarray) -> Step:
+        for player, action in zip(self.playing.tolist(), np.asarray(actions).tolist(), strict=True):
+            self._envs[player].step(action)
+        outcomes = self._observe()
+        for player in self.playing.tolist():
+            if self._envs[player].end:
+                self._move_on(player)
+        stays = self._finished[self.playing] < self.maps.shape[1]
+        self.playing = self.playing[stays]
+        self.observations = self._observe()
+        return Step(outcomes, None if stays.all() else stays)
+
+    def _move_on(self, player: int) -> None:
+        env = self._envs[player]
+        self.episodes[player, self._finished[player]] = env.figures()
+        self._finished[player] += 1
+        if self._finished[player] < self.maps.shape[1]:
+            env.reset(self.maps[player, self._finished[player]])
+        else:
+            env.env.close()
+
+    def _observe(self) -> np.ndarray:
+        seen = np.array([self._envs[player].observation for player in self.playing], np.float32)
+        return seen.reshape(-1, len(self._envs[0].observation))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ai.views.report.plots import Plot, Series
 from ai.views.report.sources import Group
+from crossy.rules import KIND_NAMES
 
 _BINS = 24
 _MAX_BARS = 24  # with more actions than this, they are drawn as a histogram
@@ -45,7 +46,7 @@ def behaviour_plots(groups: Sequence[Group]) -> list[Plot]:
         return np.bincount(episodes["end"], minlength=limit + 1)[1:]
 
     def lanes(episodes: np.ndarray) -> np.ndarray:
-        return np.bincount(episodes["end_lane"][episodes["end"] != limit], minlength=len(task.lane_names))
+        return np.bincount(episodes["end_lane"][episodes["end"] != limit], minlength=len(KIND_NAMES))
 
     plots = [
         histogram("scores", "Scores", "score"),
@@ -55,8 +56,8 @@ def behaviour_plots(groups: Sequence[Group]) -> list[Plot]:
         ),
         bars("ends", "How episodes end", task.end_names[1:], "episodes", ends),
     ]
-    if task.lane_names:
-        plots.append(bars("end-lanes", "Where episodes are lost", task.lane_names, "lost episodes", lanes))
+    if task.is_compiled:
+        plots.append(bars("end-lanes", "Where episodes are lost", KIND_NAMES, "lost episodes", lanes))
     return plots
 
 

@@ -107,8 +107,8 @@ def _models(sources: Sources) -> str:
         for game in group.games:
             played = [len(game.episodes), game.mean, _interval(game.ci95)]
         rows.append([group.label, group.model.policy.kind, group.model.about.get("algo"), *played])
-        if (rules := group.model.interface.rules) and rules.changes():
-            notes.append(group.label + rules_note(rules.changes()))
+        if rules := group.model.interface.rule_changes:
+            notes.append(group.label + rules_note(rules))
     if not any(group.runs for group in sources.groups):  # or they stand under the runs
         notes += sources.notes
     table = _table(("model", "kind", "made by", "dev maps", "mean", "95% interval"), rows)

@@ -16,8 +16,8 @@ from ai.storage.folder import RunFolder
 from ai.storage.metrics import read_metrics
 from ai.tasks.loading import FIXED_PLAYERS, load
 from ai.tasks.model import Model
-from ai.training.config import Flat, flatten, is_game
 from ai.training.evaluation import Evaluation, evaluate
+from ai.training.layers import Flat, flatten
 from crossy import ENV_ID, InputError
 
 MAX_GROUPS = 200
@@ -98,7 +98,7 @@ class Sources:
         def played(group: Group, player: Model | Run) -> Evaluation | InputError:
             try:
                 model = Model.read(player.folder.best_file) if isinstance(player, Run) else player
-                count = maps or (_GAME_MAPS if is_game(group.env) else _GYM_MAPS)
+                count = maps or (_GAME_MAPS if model.interface.family == ENV_ID else _GYM_MAPS)
                 return evaluate(model, count, env=env if env == model.interface.env else None, workers=1)
             except InputError as error:
                 return error
@@ -107,7 +107,7 @@ class Sources:
         players = [player for group in self.groups for player in group.players]
         # The compiled game runs on threads side by side; other environments may need the main one.
         with ThreadPoolExecutor(cpu_count()) as threads:
-            each: Any = threads.map if all(is_game(group.env) for group in self.groups) else map
+            each: Any = threads.map if all(group.env == ENV_ID for group in self.groups) else map
             for group, outcome in zip(owners, each(played, owners, players), strict=True):
                 if isinstance(outcome, InputError):
                     self._note(f"{group.label} is left out of the histograms: {outcome}")

@@ -15,6 +15,7 @@ from typing import Any
 
 import crossy
 from ai.errors import Interrupted, RunError
+from ai.experiments.signals import stop_requests
 from ai.parallel.pool import Pool, open_pool
 from ai.storage import registry
 from ai.storage.files import output_folder, to_json, write_json
@@ -24,10 +25,10 @@ from ai.storage.migrations import FORMAT
 from ai.tasks.loading import load
 from ai.tasks.model import Model
 from ai.training.banks import bank
-from ai.training.config import Config, flatten, option_for, read_config
+from ai.training.config import Config
 from ai.training.evaluation import Evaluation
+from ai.training.layers import flatten, option_for, read_config
 from ai.training.loop import Training
-from ai.training.signals import stop_requests
 from ai.training.starts import configure_new, configure_resumed, read_layers, restore_checkpoint
 
 log = logging.getLogger("crossy")
