@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from crossy.game import SCENE_AHEAD, SCENE_BEHIND, Game
-from crossy.rules import END_NAMES, End
+from crossy.rules import DEATHS, END_NAMES, End
 
 _CELL = 3  # characters a column
 _GROUND = {"grass": " . ", "lilies": "~~~", "road": "   ", "rail": "-+-", "logs": "~~~"}
@@ -21,7 +21,7 @@ def render_text(game: Game) -> str:
         ]
         if row == player.row:
             place = min(max(round((player.x + side) * _CELL) + 1, 0), len(marks) - 1)
-            marks[place] = "X" if End.CAR <= player.end <= End.EDGE else "@"
+            marks[place] = "V" if player.end == End.EAGLE else "X" if player.end in DEATHS else "@"
         speed = f" {lane['speed']:+.3f}" if "speed" in lane else ""
         lines.append(
             f"{row:>5} |{''.join(marks)}| {lane['kind']}{speed}{' ringing' * bool(game.ringing(row))}"

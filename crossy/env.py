@@ -9,8 +9,7 @@ from gymnasium import spaces
 
 from crossy.ansi import render_text
 from crossy.errors import unknown
-from crossy.game import Game, check_seed
-from crossy.observation import SIZE
+from crossy.game import OBSERVATION_SHAPES, Game, check_obs_type, check_seed
 from crossy.rng import MAX_SEED, UNSEEDED
 from crossy.rules import END_NAMES, TICKS_PER_SECOND, Action, End, Rules
 
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
 _LIMIT = End.LIMIT.value
 
 
-def observation_space() -> spaces.Box:
-    return spaces.Box(-1.0, 1.0, (SIZE,), np.float32)
+def observation_space(obs_type: str = "features") -> spaces.Box:
+    return spaces.Box(-1.0, 1.0, OBSERVATION_SHAPES[obs_type], np.float32)
 
 
 def unseeded_map(generator: np.random.Generator) -> int:
@@ -37,20 +36,22 @@ def scene_option(options: dict[str, Any] | None, others: Sequence[str] = ()) -> 
 
 
 class CrossyEnv(gymnasium.Env[np.ndarray, int]):
-    """Keywords other than `render_mode` are fields of `Rules`. `reset(seed=n)` plays map n."""
+    """Keywords other than these two are fields of `Rules`. `reset(seed=n)` plays map n."""
 
     metadata: dict[str, Any] = {
         "render_modes": ["human", "rgb_array", "ansi"],
         "render_fps": TICKS_PER_SECOND,
     }
 
-    def __init__(self, render_mode: str | None = None, **rules: Any) -> None:
+    def __init__(self, render_mode: str | None = None, obs_type: str = "features", **rules: Any) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
+        self.obs_type = check_obs_type(obs_type)
+        self._shape = OBSERVATION_SHAPES[self.obs_type]
         self.rules = Rules.parse(rules, "rule")
         self.game = Game(self.rules, unseeded_map(np.random.default_rng()))
-        self.observation_space = observation_space()
+        self.observation_space = observation_space(self.obs_type)
         self.action_space = spaces.Discrete(len(Action))  # type: ignore[assignment]
         self._screen: Screen | None = None
         self._live = render_mode == "human"
@@ -71,12 +72,12 @@ class CrossyEnv(gymnasium.Env[np.ndarray, int]):
         super().reset(seed=seed)
         if self._live:
             self.render()
-        return self.game.observe(), {"score": int(self.game.player.furthest)}
+        return self.game.observe(self.obs_type), {"score": int(self.game.player.furthest)}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        observation = np.empty(SIZE, np.float32)
+        observation = np.empty(self._shape, np.float32)
         before = self.game.player.copy() if self._live else None
-        reward, score, end = self.game.step(action, observation)
+        reward, score, end = self.game.step(action, observation.ravel())
         if before is not None and self._screen:
             self._screen.show(before)
         if not end:

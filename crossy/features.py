@@ -13,11 +13,14 @@ ROWS_AHEAD = 3
 COLUMNS_ASIDE = 3
 HALF_TIME = 24.0  # ticks; a time t is given as t / (t + HALF_TIME), so that none saturates
 
+
+def column_name(column: int) -> str:
+    """The name of a column, counted from the player's."""
+    return f"left{-column}" if column < 0 else f"right{column}" if column else "centre"
+
+
 ROW_NAMES = {-1: "behind", 0: "here"} | {row: f"ahead{row}" for row in range(1, ROWS_AHEAD + 1)}
-COLUMN_NAMES = {
-    column: f"left{-column}" if column < 0 else f"right{column}" if column else "centre"
-    for column in range(-COLUMNS_ASIDE, COLUMNS_ASIDE + 1)
-}
+COLUMN_NAMES = {column: column_name(column) for column in range(-COLUMNS_ASIDE, COLUMNS_ASIDE + 1)}
 CELL_ENTRIES = ("safe", "ttc", "slack", "opens", "free")
 LANE_ENTRIES = (
     *KIND_NAMES,
@@ -45,8 +48,8 @@ def _offsets(name: str, entries: tuple[str, ...]) -> Any:
 
 
 # Offsets for compiled code: of the player's entries in the vector, and of a row's from its start.
-Own = _offsets("Own", PLAYER_ENTRIES)
-Row = _offsets("Row", ROW_ENTRIES)
+PlayerEntry = _offsets("PlayerEntry", PLAYER_ENTRIES)
+RowEntry = _offsets("RowEntry", ROW_ENTRIES)
 
 
 def _matching(*patterns: str, without: str = "$^") -> tuple[str, ...]:
@@ -85,7 +88,10 @@ def select(inputs: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
+def swap_sides(name: str) -> str:
+    return re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
+
+
 def mirror_image(name: str) -> tuple[str, int]:
     """The entry that takes this one's place when left and right are swapped, and its sign."""
-    swapped = re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
-    return swapped, -1 if name in ("x", "x_offset") or name.endswith(("_traffic", "_flow")) else 1
+    return swap_sides(name), -1 if name in ("x", "x_offset") or name.endswith(("_traffic", "_flow")) else 1

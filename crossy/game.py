@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from crossy import motion, observation
-from crossy.errors import InputError
+from crossy import grid, motion, observation
+from crossy.errors import InputError, unknown
 from crossy.features import ROWS_AHEAD
-from crossy.jit import kernel
+from crossy.grid_observation import observe_grid
+from crossy.jit import inline, kernel
 from crossy.lanes import build_start, build_to, lane_at, set_motion
 from crossy.rng import MAX_SEED, following_map
 from crossy.rules import ACTION_NAMES, KIND_NAMES, End, Kind, Rules
@@ -18,6 +19,8 @@ from crossy.state import COLUMN_BIT, PLAYER, Record, lane_ring, pack_rules
 from crossy.timing import centre_at, ringing
 
 SCENE_BEHIND, SCENE_AHEAD = 2, 8
+OBSERVATION_SHAPES: dict[str, tuple[int, ...]] = {"features": (observation.SIZE,), "grid": grid.SHAPE}
+_GRID_SIZE = grid.SIZE
 _LAST_ROW = 2 * HIGHEST_ROW  # further than any episode gets
 _SPARE_ROWS = 64  # beyond the furthest row that can be reached, for whoever draws the map
 _ACTIONS = len(ACTION_NAMES)
@@ -61,7 +64,10 @@ class Game:
         self.players[:], self.lanes, self._first_row = trial.players, trial.lanes, trial._first_row
 
     def step(self, action: int, out: np.ndarray | None = None) -> tuple[float, int, int]:
-        """Play an action. Return the reward, the score and the `End`, and write the observation to `out`."""
+        """Play an action. Return the reward, the score and the `End`.
+
+        The observation goes to `out`, a flat `float32` array with the size of either type of observation.
+        """
         number = _whole(action)
         if not 0 <= number < _ACTIONS:
             raise InputError(f"there is no action {action!r}; use 0 to 4, for {', '.join(ACTION_NAMES)}")
@@ -71,9 +77,10 @@ class Game:
             raise InputError("the episode is over; call reset() before the next step")
         return result
 
-    def observe(self) -> np.ndarray:
-        out = np.empty(observation.SIZE, np.float32)
-        _step(self.players, self.lanes, self.packed_rules, -1, out)
+    def observe(self, obs_type: str = "features") -> np.ndarray:
+        """The vector of named features or, with `obs_type="grid"`, the raw observation."""
+        out = np.empty(OBSERVATION_SHAPES[check_obs_type(obs_type)], np.float32)
+        _step(self.players, self.lanes, self.packed_rules, -1, out.ravel())
         return out
 
     def reward_terms(self) -> dict[str, float]:
@@ -113,6 +120,7 @@ class Game:
             "row": row,
             "furthest": int(player.furthest),
             "idle": int(player.idle),
+            **({"idle_ticks": int(player.idle_ticks)} if self.rules.eagle_seconds else {}),
             "last_action": int(player.action),
             "lanes": [
                 self.lane(at) for at in range(max(row - SCENE_BEHIND, LOWEST_ROW), row + SCENE_AHEAD + 1)
@@ -138,6 +146,7 @@ class Game:
             self._set_lane(lane)
         player = self.player
         player.x, player.row, player.idle, player.action = scene.x, scene.row, scene.idle, scene.last_action
+        player.idle_ticks = scene.idle_ticks
         player.furthest = scene.row if scene.furthest is None else scene.furthest
         kind = self.lanes[scene.row % len(self.lanes)].kind
         if scene.x % 1 and kind != Kind.LOGS:
@@ -185,11 +194,27 @@ def check_seed(seed: Any) -> int:
     return int(seed)
 
 
-def observe(scene: Any, *, seed: int = 0, **rules: Any) -> np.ndarray:
+def check_obs_type(obs_type: Any) -> str:
+    name = str(obs_type).lower()
+    if name not in OBSERVATION_SHAPES:
+        raise unknown("obs_type", obs_type, OBSERVATION_SHAPES)
+    return name
+
+
+def observe(scene: Any, *, seed: int = 0, obs_type: str = "features", **rules: Any) -> np.ndarray:
     """The observation of a scene, under a `preset` or other rules. Rows left out are those of map `seed`."""
     game = Game(Rules.parse(rules, "rule"))
     game.reset(seed, scene, alive=False)
-    return game.observe()
+    return game.observe(obs_type)
+
+
+@inline
+def observe_into(player: Record, lanes: np.ndarray, rules: Record, out: np.ndarray) -> None:
+    """Write the whole of the observation whose size `out` has."""
+    if len(out) == _GRID_SIZE:
+        observe_grid(player, lanes, rules, out)
+    else:
+        observation.observe(player, lanes, observation.EVERYTHING, rules, out)
 
 
 @kernel()
@@ -208,7 +233,7 @@ def _step(
         if player.end != End.NONE:
             return reward, int(player.furthest), -1
         reward = motion.step(player, lanes, action, rules[0])
-    observation.observe(player, lanes, observation.EVERYTHING, rules[0], out)
+    observe_into(player, lanes, rules[0], out)
     return reward, int(player.furthest), int(player.end)
 
 

@@ -3,6 +3,7 @@
 A hop leaves the player on the old cell until `arrival_tick` and on the new one from then on; over
 water it must end on a pad or a log. A hop into an obstacle, and a wait, are spent standing, so logs
 carry and cars kill. A wait ends when a hop up becomes safe or when staying stops being safe.
+The eagle, if there is one, comes at the end of the step in which its time runs out.
 """
 
 import numpy as np
@@ -10,18 +11,19 @@ import numpy as np
 from crossy.features import ROWS_AHEAD
 from crossy.jit import inline
 from crossy.lanes import build_start, build_to, lane_at
-from crossy.rules import Action, End, Kind
+from crossy.rules import DEATHS, TICKS_PER_SECOND, Action, End, Kind
 from crossy.state import Record
-from crossy.timing import TIE, drift, is_open, nearest_column, sweep, ticks_to_death, ticks_to_opening
+from crossy.timing import NEVER, TIE, drift, is_open, nearest_column, sweep, ticks_to_death, ticks_to_opening
 
 REWARD_TERMS = ("step", "row", "down", "bump", "death", "idle")
+_DEATH_BITS = sum(1 << end for end in DEATHS)  # compiled code cannot read a set
 
 
 @inline
 def place_at_start(player: Record) -> None:
     """Start an episode on the map that the player has."""
     player.x, player.tick, player.row, player.furthest = 0.0, 0, 0, 0
-    player.idle, player.steps, player.end = 0, 0, End.NONE.value
+    player.idle, player.idle_ticks, player.steps, player.end = 0, 0, 0, End.NONE.value
     player.action, player.ticks, player.blocked, player.advanced = Action.WAIT.value, 0, False, False
 
 
@@ -35,9 +37,28 @@ def restart(player: Record, lanes: np.ndarray, seed: int, rules: Record) -> None
 
 
 @inline
-def hop_target(player: Record, action: int) -> tuple[int, float]:
+def is_dead(player: Record) -> bool:
+    return (_DEATH_BITS >> int(player.end)) & 1 == 1
+
+
+@inline
+def ticks_to_eagle(player: Record, rules: Record) -> float:
+    """The ticks that the player has left to reach a new furthest row."""
+    if rules.eagle_seconds == 0:
+        return NEVER
+    return np.ceil(rules.eagle_seconds * TICKS_PER_SECOND - TIE) - player.idle_ticks
+
+
+@inline
+def direction(action: int) -> tuple[int, int]:
+    """The rows up and the columns to the right that an action aims at."""
     rows = int(action == Action.UP) - int(action == Action.DOWN)
-    sideways = int(action == Action.RIGHT) - int(action == Action.LEFT)
+    return rows, int(action == Action.RIGHT) - int(action == Action.LEFT)
+
+
+@inline
+def hop_target(player: Record, action: int) -> tuple[int, float]:
+    rows, sideways = direction(action)
     return player.row + rows, nearest_column(player.x) if rows else player.x + sideways
 
 
@@ -94,7 +115,8 @@ def move(player: Record, lanes: np.ndarray, action: int, rules: Record) -> None:
     row, x = hop_target(player, action)
     player.action, player.blocked = action, False
     if action == Action.WAIT:
-        longest = max(min(death_tick - rules.arrival_tick, rules.wait_max), rules.wait_min)
+        safe_for = min(death_tick - rules.arrival_tick, ticks_to_eagle(player, rules) - 1)
+        longest = max(min(safe_for, rules.wait_max), rules.wait_min)
         ticks = ticks_to_opening(here, lane_at(lanes, row + 1), player, float(rules.wait_min), longest, rules)
         _stand(player, here, ticks, death_tick)
     elif is_obstacle(lane_at(lanes, row), x):
@@ -110,6 +132,9 @@ def move(player: Record, lanes: np.ndarray, action: int, rules: Record) -> None:
     player.advanced = (player.end == End.NONE) & (player.row > player.furthest)
     player.furthest = player.row if player.advanced else player.furthest
     player.idle = 0 if player.advanced else player.idle + 1
+    player.idle_ticks = 0 if player.advanced else player.idle_ticks + player.ticks
+    if player.end == End.NONE and not player.advanced and ticks_to_eagle(player, rules) <= 0:
+        player.end = End.EAGLE.value
     if player.end == End.NONE and player.idle >= rules.idle_limit:
         player.end = End.IDLE.value
     if player.end == End.NONE and player.steps >= rules.step_limit:
@@ -124,7 +149,7 @@ def reward_terms(player: Record, rules: Record) -> tuple[float, float, float, fl
         rules.reward_row * player.advanced,
         rules.reward_down * (player.action == Action.DOWN),
         rules.reward_bump * ((player.action == Action.UP) & player.blocked),
-        rules.reward_death * ((player.end != End.NONE) & (player.end < End.IDLE)),
+        rules.reward_death * is_dead(player),
         rules.reward_idle * (player.end == End.IDLE),
     )
 

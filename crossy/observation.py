@@ -16,13 +16,13 @@ from crossy.features import (
     PLAYER_ENTRIES,
     ROW_ENTRIES,
     ROWS_AHEAD,
-    Own,
-    Row,
+    PlayerEntry,
+    RowEntry,
 )
 from crossy.jit import inline
 from crossy.lanes import lane_at
-from crossy.motion import dies_at_takeoff, hop_target, is_obstacle
-from crossy.rules import Action, Kind
+from crossy.motion import dies_at_takeoff, hop_target, is_obstacle, ticks_to_eagle
+from crossy.rules import TICKS_PER_SECOND, Action, Kind
 from crossy.simd import WIDTH, Numbers, load, store, where
 from crossy.state import COLUMN_BIT, Record
 from crossy.timing import (
@@ -77,6 +77,20 @@ def _flag(condition: Numbers) -> Numbers:
 
 
 @inline
+def scaled_speed(lane: Record) -> float:
+    return min(max(lane.speed * (1 / _SPEED_SCALE), -1.0), 1.0)
+
+
+@inline
+def idle_share(player: Record, rules: Record) -> float:
+    """How near the player is to idling out or, if that is nearer, to being taken by the eagle."""
+    share = player.idle / rules.idle_limit
+    if rules.eagle_seconds > 0:
+        share = max(share, player.idle_ticks / (rules.eagle_seconds * TICKS_PER_SECOND))
+    return min(share, 1.0)
+
+
+@inline
 def _row_start(offset: int) -> int:
     return _FIRST_ROW + (offset + 1) * _ROW_SIZE
 
@@ -107,19 +121,19 @@ def _see_cells(
 @inline
 def _see_lane(lane: Record, x: float, offset: int, tick: int, rules: Record, out: np.ndarray) -> None:
     start = _row_start(offset)
-    store(out, start + Row.GRASS.value, load(_BITS, WIDTH << lane.kind))
-    speed = min(max(lane.speed * (1 / _SPEED_SCALE), -1.0), 1.0)
-    out[start + Row.TRAFFIC.value] = where(lane.kind == Kind.LOGS, 0.0, speed)
-    out[start + Row.FLOW.value] = where(lane.kind == Kind.LOGS, speed, 0.0)
+    store(out, start + RowEntry.GRASS.value, load(_BITS, WIDTH << lane.kind))
+    speed = scaled_speed(lane)
+    out[start + RowEntry.TRAFFIC.value] = where(lane.kind == Kind.LOGS, 0.0, speed)
+    out[start + RowEntry.FLOW.value] = where(lane.kind == Kind.LOGS, speed, 0.0)
     rung = ringing(lane, float(tick), rules)
-    out[start + Row.LIGHT.value] = rung > 0
-    out[start + Row.RINGING.value] = rung / rules.ring_ticks
+    out[start + RowEntry.LIGHT.value] = rung > 0
+    out[start + RowEntry.RINGING.value] = rung / rules.ring_ticks
     seen = ((1 << _SEEN) - 1) * (lane.kind < Kind.ROAD)
     left, right = lane.open >> (COLUMN_BIT + int(x) - _SEEN), lane.open >> (COLUMN_BIT + int(x) + 1)
-    out[start + Row.GAP_LEFT.value] = _NEAR_LEFT[left & seen]
-    out[start + Row.GAP_RIGHT.value] = _NEAR_RIGHT[right & seen]
-    out[start + Row.WALL_LEFT.value] = _NEAR_LEFT[~left & seen]
-    out[start + Row.WALL_RIGHT.value] = _NEAR_RIGHT[~right & seen]
+    out[start + RowEntry.GAP_LEFT.value] = _NEAR_LEFT[left & seen]
+    out[start + RowEntry.GAP_RIGHT.value] = _NEAR_RIGHT[right & seen]
+    out[start + RowEntry.WALL_LEFT.value] = _NEAR_LEFT[~left & seen]
+    out[start + RowEntry.WALL_RIGHT.value] = _NEAR_RIGHT[~right & seen]
 
 
 @inline
@@ -128,16 +142,19 @@ def _see_actions(
 ) -> None:
     """Whether each action is survived or blocked. The cells' entries are in `out` already."""
     takes_off = not dies_at_takeoff(lane_at(lanes, player.row), death_tick, rules)
+    eagle_tick = ticks_to_eagle(player, rules)
     for action, rows, sideways in ((0, 1, 0), (1, -1, 0), (2, 0, -1), (3, 0, 1)):
         row, x = hop_target(player, action)
         blocked = is_obstacle(lane_at(lanes, row), x)
-        lands = out[_row_start(rows) + Row.CENTRE_SAFE.value + sideways] > 0
+        lands = out[_row_start(rows) + RowEntry.CENTRE_SAFE.value + sideways] > 0
         survives = (blocked & (death_tick > rules.hop_ticks)) | (takes_off & lands)
-        out[Own.SURVIVES_UP.value + action] = _flag(survives)
-        out[Own.BLOCKED_UP.value + action] = blocked
-    out[Own.SURVIVES_WAIT.value] = _flag(death_tick > rules.wait_min)  # a longer wait ends in time
+        survives &= (eagle_tick > rules.hop_ticks) | ((row > player.furthest) & (not blocked))
+        out[PlayerEntry.SURVIVES_UP.value + action] = _flag(survives)
+        out[PlayerEntry.BLOCKED_UP.value + action] = blocked
+    # A wait that is longer than the shortest ends in time.
+    out[PlayerEntry.SURVIVES_WAIT.value] = _flag(min(death_tick, eagle_tick) > rules.wait_min)
     for action in range(Action.WAIT.value + 1):
-        out[Own.LAST_UP.value + action] = player.action == action
+        out[PlayerEntry.LAST_UP.value + action] = player.action == action
 
 
 @inline
@@ -151,15 +168,15 @@ def observe(player: Record, lanes: np.ndarray, parts: int, rules: Record, out: n
             _see_lane(lane, column, offset, player.tick, rules, out)
     death_tick = ticks_to_death(here, player.x, player.tick, rules)
     _see_actions(player, lanes, death_tick, rules, out)
-    out[Own.IDLE.value] = min(player.idle / rules.idle_limit, 1.0)
-    out[Own.RETREAT.value] = min(max(player.furthest - player.row, 0) / _RETREAT_SCALE, 1.0)
-    out[Own.X.value] = min(max(player.x / rules.edge, -1.0), 1.0)
-    out[Own.X_OFFSET.value] = round((player.x - column) * 2e6) * 1e-6
+    out[PlayerEntry.IDLE.value] = idle_share(player, rules)
+    out[PlayerEntry.RETREAT.value] = min(max(player.furthest - player.row, 0) / _RETREAT_SCALE, 1.0)
+    out[PlayerEntry.X.value] = min(max(player.x / rules.edge, -1.0), 1.0)
+    out[PlayerEntry.X_OFFSET.value] = round((player.x - column) * 2e6) * 1e-6
     lifetime = _squash(death_tick)
-    out[Own.STANDING_TTC.value] = lifetime
-    out[Own.EDGE_LEFT.value] = where(drift(here) < 0, 1 - lifetime, 0.0)
-    out[Own.EDGE_RIGHT.value] = where(drift(here) > 0, 1 - lifetime, 0.0)
-    out[Own.WAY_OPENS.value] = out[_row_start(1) + Row.CENTRE_OPENS.value]
-    if here.kind == Kind.LOGS and out[Own.WAY_OPENS.value] > 0:
+    out[PlayerEntry.STANDING_TTC.value] = lifetime
+    out[PlayerEntry.EDGE_LEFT.value] = where(drift(here) < 0, 1 - lifetime, 0.0)
+    out[PlayerEntry.EDGE_RIGHT.value] = where(drift(here) > 0, 1 - lifetime, 0.0)
+    out[PlayerEntry.WAY_OPENS.value] = out[_row_start(1) + RowEntry.CENTRE_OPENS.value]
+    if here.kind == Kind.LOGS and out[PlayerEntry.WAY_OPENS.value] > 0:
         ticks = ticks_to_opening(here, lane_at(lanes, player.row + 1), player, 0.0, _OPENING_HORIZON, rules)
-        out[Own.WAY_OPENS.value] = _squash(ticks if ticks < _OPENING_HORIZON else NEVER)
+        out[PlayerEntry.WAY_OPENS.value] = _squash(ticks if ticks < _OPENING_HORIZON else NEVER)

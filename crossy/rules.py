@@ -1,6 +1,7 @@
 """Every number of the game, the presets, and the names of actions, lanes and endings."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -34,7 +35,7 @@ class Kind(IntEnum):
 
 
 class End(IntEnum):
-    """How an episode ended. `CAR` to `EDGE` are deaths, and only `LIMIT` is a truncation."""
+    """How an episode ended. Only `LIMIT` is a truncation. Stored files hold these numbers: add at the end."""
 
     NONE = 0
     CAR = 1
@@ -43,8 +44,10 @@ class End(IntEnum):
     EDGE = 4
     IDLE = 5
     LIMIT = 6
+    EAGLE = 7
 
 
+DEATHS = frozenset({End.CAR, End.TRAIN, End.WATER, End.EDGE, End.EAGLE})
 ACTION_NAMES = tuple(action.name.lower() for action in Action)
 KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
 END_NAMES = tuple(end.name.lower() for end in End)
@@ -53,6 +56,19 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "classic": {"hop_ticks": 14, "arrival_tick": 4, "wait_max": 8, "idle_limit": 150, "winnable": False},
     "hard": {"car_ramp": 1.0, "log_ramp": 0.5, "extra_car": 1.0},
+    "wide": {  # with about as many trees, pads and movers to a column as on the default board
+        "last_column": 10,
+        "edge": 11.0,
+        "wrap": 17.0,
+        "trees_min": 2,
+        "trees_max": 7,
+        "cars_min": 2,
+        "cars_max": 3,
+        "logs_min": 3,
+        "logs_max": 4,
+        "pads_min": 5,
+        "pads_max": 7,
+    },
 }
 
 Ticks = Annotated[int, Field(ge=1, le=600)]
@@ -67,8 +83,8 @@ Reward = Annotated[float, Field(ge=-1e6, le=1e6)]
 class Rules(Schema):
     """The rules. A preset gives the values of the fields that are not set."""
 
-    preset: Literal["default", "classic", "hard"] = "default"
-    """A named set of rules: default, classic or hard."""
+    preset: Literal["default", "classic", "hard", "wide"] = "default"
+    """A named set of rules: default, classic, hard or wide."""
     last_column: int = Field(default=4, ge=1, le=MAX_COLUMN)
     """Columns run from minus this to plus this."""
     edge: float = Field(default=5.0, ge=1, le=MAX_COLUMN + 1)
@@ -155,6 +171,8 @@ class Rules(Schema):
     """Longest wait, in ticks."""
     idle_limit: Steps = 120
     """Steps without a new furthest row that end an episode."""
+    eagle_seconds: float = Field(default=0.0, ge=0, le=100_000)
+    """Seconds without a new furthest row after which the eagle takes the player; 0 for no eagle."""
     step_limit: Steps = 1500
     """Steps after which an episode is truncated."""
     reward_step: Reward = -0.01
@@ -175,32 +193,59 @@ class Rules(Schema):
     def _apply_preset(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        return {**PRESETS.get(str(data.get("preset")), {}), **data}
+        preset = next((value for name, value in data.items() if str(name).lower() == "preset"), None)
+        given = {str(name).lower() for name in data}
+        values = PRESETS.get(str(preset).lower(), {})
+        return {name: value for name, value in values.items() if name not in given} | dict(data)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        ranges = [(name, name[:-3] + "max") for name in type(self).model_fields if name.endswith("_min")]
-        others = [("arrival_tick", "hop_ticks"), ("last_column", "edge")]
-        for low, high in [*ranges, *others]:
-            if getattr(self, low) > getattr(self, high):
-                raise ValueError(
-                    f"the rule {low} ({getattr(self, low)}) must not exceed {high} ({getattr(self, high)})"
-                )
-        shares = self.grass_share + self.road_share + self.rail_share + self.water_share
-        fastest = max(self.car_speed_max * (1 + self.car_ramp), self.log_speed_max * (1 + self.log_ramp))
-        pads_span = (self.pads_max - 1) * self.pad_gap_max
-        for holds, demand in [
-            (shares > 0, "at least one kind of row needs a share above 0"),
-            (sum(self.car_width_odds) > 0, "at least one of car_width_odds must be above 0"),
-            (self.trees_max <= 2 * self.last_column, "trees_max must not exceed twice last_column"),
-            (pads_span <= 2 * self.last_column, "pads do not fit: lower pads_max or pad_gap_max"),
-            (self.cars_max + self.extra_car <= MAX_MOVERS, f"a road holds at most {MAX_MOVERS} cars"),
-            (fastest <= MAX_SPEED, f"speeds times their ramps must not exceed {MAX_SPEED}"),
-            (min(self.wrap, self.train_wrap) >= self.edge + 1, "wrap and train_wrap must be 1 beyond edge"),
-        ]:
-            if not holds:
-                raise ValueError(f"impossible rules: {demand}")
+        if conflicts := list(self._conflicts()):
+            raise ValueError("impossible rules: " + "; ".join(conflicts))
         return self
+
+    def _conflicts(self) -> Iterator[str]:
+        """What does not fit together, each with values that would do."""
+        ranges = [(name, name[:-3] + "max") for name in type(self).model_fields if name.endswith("_min")]
+        for low, high in [*ranges, ("arrival_tick", "hop_ticks")]:
+            least, most = getattr(self, low), getattr(self, high)
+            if least > most:
+                yield f"{low} must not exceed {high}: set {high}={least:g} or {low}={most:g}"
+        if self.grass_share + self.road_share + self.rail_share + self.water_share == 0:
+            yield "at least one kind of row needs a share above 0, such as grass_share=1"
+        if sum(self.car_width_odds) == 0:
+            yield "at least one of car_width_odds must be above 0, as in car_width_odds=1,5,2"
+        if self.cars_max + self.extra_car > MAX_MOVERS:
+            yield f"a road holds at most {MAX_MOVERS} cars: set extra_car=0 or cars_max={MAX_MOVERS - 1}"
+        for mover in ("car", "log"):
+            speed, ramp = getattr(self, f"{mover}_speed_max"), getattr(self, f"{mover}_ramp")
+            if speed * (1 + ramp) > MAX_SPEED:
+                steepest = math.floor((MAX_SPEED / speed - 1) * 100 - 1e-6) / 100
+                yield (
+                    f"{mover}_speed_max times (1 + {mover}_ramp) must not exceed {MAX_SPEED:g}: "
+                    f"set {mover}_ramp={max(steepest, 0):g}"
+                )
+        yield from self._board_conflicts()
+
+    def _board_conflicts(self) -> Iterator[str]:
+        span = 2 * self.last_column
+        if self.trees_max > span:
+            yield f"trees_max must not exceed twice last_column: set {self._lowered('trees', span)}"
+        if (self.pads_max - 1) * self.pad_gap_max > span:
+            yield f"pads do not fit on the board: set {self._lowered('pads', span // self.pad_gap_max + 1)}"
+        edge = self.edge if self.edge >= self.last_column else self.last_column + 1
+        mends = [f"edge={edge:g}"] if edge != self.edge else []
+        mends += [f"{name}={edge + 6:g}" for name in ("wrap", "train_wrap") if getattr(self, name) < edge + 1]
+        if mends:
+            yield (
+                f"edge must be at least last_column ({self.last_column}), and wrap and train_wrap "
+                f"at least 1 beyond edge: set {' and '.join(mends)}"
+            )
+
+    def _lowered(self, things: str, most: int) -> str:
+        """The settings that leave at most `most` trees or pads in a row."""
+        bounds = (f"{things}_min", f"{things}_max")
+        return " and ".join(f"{name}={most}" for name in bounds if getattr(self, name) > most)
 
     def changes(self) -> dict[str, Any]:
         """The fewest fields that give these rules: empty for the default ones."""

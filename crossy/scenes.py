@@ -42,6 +42,7 @@ class Scene(Schema):
     row: RowNumber
     furthest: RowNumber | None = None
     idle: int = Field(default=0, ge=0, le=1_000_000)
+    idle_ticks: int = Field(default=0, ge=0, le=100_000_000)
     last_action: int = Field(default=Action.WAIT.value, ge=0, le=Action.WAIT.value)
     lanes: tuple[SceneLane, ...] = ()
 

@@ -35,7 +35,7 @@ PLAYER = record(
     ("tick", "i8"),
     ("row", "i4"),
     ("furthest", "i4"),
-    ("idle", "i4"),
+    ("idle", "i4"),  # steps since the last new furthest row
     ("steps", "i4"),
     ("built", "i4"),  # the last row that has been generated
     ("end", "i4"),
@@ -44,6 +44,8 @@ PLAYER = record(
     ("ticks", "i4"),
     ("blocked", "?"),
     ("advanced", "?"),  # reached a new furthest row
+    # Stored runs hold these records, so new fields go last:
+    ("idle_ticks", "i4"),  # ticks since the last new furthest row
 )
 
 _NUMBERS = {name: np.asarray(field.default) for name, field in Rules.model_fields.items() if name != "preset"}

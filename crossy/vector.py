@@ -12,9 +12,8 @@ from crossy import motion
 from crossy.env import observation_space, scene_option, unseeded_map
 from crossy.errors import InputError, unknown
 from crossy.features import ROWS_AHEAD
-from crossy.game import Game, check_seed
+from crossy.game import OBSERVATION_SHAPES, Game, check_obs_type, check_seed, observe_into
 from crossy.jit import kernel
-from crossy.observation import EVERYTHING, SIZE, observe
 from crossy.rng import following_map
 from crossy.rules import END_NAMES, Action, End, Rules
 from crossy.state import PLAYER, lane_ring, pack_rules
@@ -39,6 +38,7 @@ class CrossyVectorEnv(VectorEnv):
         num_envs: int = 1,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        obs_type: str = "features",
         **rules: Any,
     ) -> None:
         if not 1 <= num_envs <= MAX_ENVS:
@@ -54,8 +54,10 @@ class CrossyVectorEnv(VectorEnv):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP  # enums are slow to look up
         self.num_envs = num_envs
+        self.obs_type = check_obs_type(obs_type)
+        self._shape = (num_envs, *OBSERVATION_SHAPES[self.obs_type])
         self.rules = Rules.parse(rules, "rule")
-        self.single_observation_space = observation_space()
+        self.single_observation_space = observation_space(self.obs_type)
         self.single_action_space = spaces.Discrete(len(Action))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -87,7 +89,7 @@ class CrossyVectorEnv(VectorEnv):
             for index in np.flatnonzero(chosen).tolist():
                 game = Game(self.rules, self._players[index].map, scene)
                 self._adopt(index, game)
-                observations[index] = game.observe()
+                observations[index] = game.observe(self.obs_type)
         return observations, {"score": self._players["furthest"].astype(np.int64), "_score": chosen}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -98,12 +100,11 @@ class CrossyVectorEnv(VectorEnv):
             raise InputError(
                 'a game has ended and autoreset is disabled; reset it with the option "reset_mask"'
             )
-        observations, rewards = np.empty((count, SIZE), np.float32), np.empty(count)
+        observations, rewards = np.empty(self._shape, np.float32), np.empty(count)
         numbers, flags = np.empty((2, count), np.int64), np.empty((4, count), bool)
         actions = np.ascontiguousarray(actions, np.int64)
-        endings = _step(
-            self._players, self._lanes, self._rules, actions, observations, rewards, numbers, flags
-        )
+        flat = observations.reshape(count, -1)
+        endings = _step(self._players, self._lanes, self._rules, actions, flat, rewards, numbers, flags)
         if endings < 0:
             raise InputError(
                 f"actions run from 0 to 4, but these run from {actions.min()} to {actions.max()}"
@@ -131,8 +132,8 @@ class CrossyVectorEnv(VectorEnv):
         }
 
     def _restart(self, seeds: np.ndarray) -> np.ndarray:
-        observations = np.empty((self.num_envs, SIZE), np.float32)
-        _restart(self._players, self._lanes, self._rules, seeds, observations)
+        observations = np.empty(self._shape, np.float32)
+        _restart(self._players, self._lanes, self._rules, seeds, observations.reshape(self.num_envs, -1))
         return observations
 
     def _adopt(self, index: int, game: Game) -> None:
@@ -154,7 +155,7 @@ def _restart(
             motion.restart(
                 player, lanes[game], following_map(player.map) if seed == _FOLLOW else seed, rules[0]
             )
-        observe(player, lanes[game], EVERYTHING, rules[0], observations[game])
+        observe_into(player, lanes[game], rules[0], observations[game])
 
 
 @kernel()
@@ -180,7 +181,7 @@ def _step(
             rewards[game] = 0.0
         else:
             rewards[game] = motion.step(player, lanes[game], actions[game], rules[0])
-        observe(player, lanes[game], EVERYTHING, rules[0], observations[game])
+        observe_into(player, lanes[game], rules[0], observations[game])
         ended, truncated = player.end != End.NONE, player.end == End.LIMIT
         numbers[0, game], numbers[1, game] = player.furthest, player.end
         flags[0, game], flags[1, game], flags[2, game], flags[3, game] = (

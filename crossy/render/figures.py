@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from crossy.render import models
 from crossy.render.blocks import Block
 from crossy.render.pose import ENDING_TICKS, Pose
-from crossy.rules import End
+from crossy.rules import DEATHS, End
 
 FLOOR, SHADOWS, STANDING, AIR = range(4)  # layers, in the order in which they are drawn
 FOOTING = {"logs": models.LOG_TOP, "lilies": models.PAD_TOP}  # the height that a player stands at
 _LONGEST_PART = 4.7  # columns; a longer mover is drawn in parts, such as a train's carriages
 _BLINK_TICKS, _SINK_TICKS = 10, 10
 _SPECKS = 14
+_FLAP_TICKS, _EAGLE_CLIMB = 7, 1.6  # the climb is in columns, over the whole ending
 
 
 class Figure(NamedTuple):
@@ -77,12 +78,17 @@ def player_figures(pose: Pose, footing: float, ghost: bool) -> Iterator[Figure]:
         stretch, height, opacity = 0.15 + 0.6 * left, 0.0, opacity * min(3 * left, 1)
     elif pose.end == End.IDLE:
         stretch = 0.75
+    elif pose.end == End.EAGLE:
+        layer, height = AIR, height + 0.3 + _EAGLE_CLIMB * min(pose.since_end / ENDING_TICKS, 1)
+        if not ghost:  # a hair nearer than the chicken, so that it is drawn over it
+            wings_up = pose.since_end // _FLAP_TICKS % 2 == 0
+            yield Figure(AIR, pose.x, pose.row - 0.01, models.eagle, (wings_up,), height + 1.3, shadow=False)
     elif not ghost:
         yield Figure(SHADOWS, pose.x, pose.row, models.hop_shadow, (), footing, 0.25, False)
     if opacity > 0:
         options = pose.facing, round(stretch * 14) / 14, pose.height > 0.3
         yield Figure(layer, pose.x, pose.row, models.chicken, options, height, opacity, False)
-    if End.CAR <= pose.end <= End.EDGE and not ghost and pose.since_end < ENDING_TICKS:
+    if pose.end in DEATHS and not ghost and pose.since_end < ENDING_TICKS:
         yield from _burst(pose)
 
 

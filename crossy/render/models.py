@@ -39,6 +39,27 @@ def chicken(facing: Action, stretch: float, flapping: bool) -> list[Block]:
     return [Block(_times(x, spread), _times(y, spread), _times(z, stretch), c) for x, y, z, c in turned]
 
 
+def eagle(wings_up: bool) -> list[Block]:
+    """An eagle that faces the viewer, with its talons around height 0."""
+    brown, dark_brown = (112, 72, 48), (78, 50, 38)
+    blocks = [
+        Block(around(0, 0.56), (-0.35, 0.45), (0.18, 0.62), brown),
+        Block(around(0, 0.42), (-0.50, -0.10), (0.62, 1.02), WHITE),
+        Block(around(0, 0.18), (-0.70, -0.50), (0.64, 0.82), PAINTS[1]),
+        Block(around(0, 0.48), (0.45, 0.90), (0.42, 0.52), dark_brown),
+    ]
+    for side in (-1, 1):
+        blocks += [
+            Block(around(side * 0.15, 0.10), (-0.30, -0.10), (-0.2, 0.18), PAINTS[1]),
+            Block(around(side * 0.14, 0.08), (-0.50 - _SKIN, -0.50), (0.85, 0.94), DARK),
+        ]
+        for part, colour in enumerate((brown, brown, dark_brown)):
+            across = _span(side * (0.28 + 0.4 * part), side * (0.68 + 0.4 * part))
+            level = 0.5 + 0.11 * part * (1 if wings_up else -1)
+            blocks.append(Block(across, (-0.30, 0.40 - 0.1 * part), around(level, 0.12), colour))
+    return blocks
+
+
 def speck(colour: Colour, size: float) -> list[Block]:
     """A feather or a drop."""
     return [Block(around(0, size), around(0, size), (0, size), colour)]

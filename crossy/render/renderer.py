@@ -27,6 +27,7 @@ CAPTIONS = {
     End.EDGE: "Went over the edge",
     End.IDLE: "Idled too long",
     End.LIMIT: "Reached the step limit",
+    End.EAGLE: "Taken by the eagle",
 }
 _MARGIN = 1.5  # columns in view beyond the edge
 _PLAYER_LEVEL = 0.68  # of the picture's height, from the top

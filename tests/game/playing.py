@@ -5,13 +5,14 @@ import numpy as np
 import crossy
 from crossy.rules import ACTION_NAMES, Action
 
-PRESETS = ["default", "classic", "hard"]
+PRESETS = ["default", "classic", "hard", "wide"]
 SURVIVES = [crossy.FEATURES.index(f"survives_{name}") for name in ACTION_NAMES]
 
 
 def careful_action(observation, rng):
     """A random action that is mostly survived and often up, so that play gets past the first rows."""
-    odds = np.array([4, 1, 1, 1, 2]) * np.where(observation[SURVIVES] > 0, 1, 0.01)
+    survives = observation[SURVIVES] if observation.ndim == 1 else 1  # the grid does not say
+    odds = np.array([4, 1, 1, 1, 2]) * np.where(survives > 0, 1, 0.01)
     return int(rng.choice(len(Action), p=odds / odds.sum()))
 
 

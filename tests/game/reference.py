@@ -14,6 +14,7 @@ class Reference:
         self.lanes = {lane["row"]: lane for lane in scene["lanes"]}
         self.x, self.row = scene["x"], scene["row"]
         self.furthest, self.idle = scene.get("furthest", self.row), scene.get("idle", 0)
+        self.last_gain = -scene.get("idle_ticks", 0)  # the tick of the last new furthest row
 
     def centre(self, lane, mover):
         wrap = self.rules.train_wrap if lane["kind"] == "rail" else self.rules.wrap
@@ -79,11 +80,17 @@ class Reference:
 
     def worth_waking(self):
         way_is_open = not self.blocked(UP) and not copy.copy(self).hop(UP)
-        return way_is_open or copy.copy(self).stand(self.rules.arrival_tick)
+        return (
+            way_is_open or self.eagle_is_due(self.tick + 1) or copy.copy(self).stand(self.rules.arrival_tick)
+        )
+
+    def eagle_is_due(self, tick):
+        return 0 < self.rules.eagle_seconds <= (tick - self.last_gain) / 60
 
     def move(self, action):
         """The cause of death, or None."""
-        return self.wait() if action == WAIT else self.hop(action)
+        death = self.wait() if action == WAIT else self.hop(action)
+        return death or ("eagle" if self.row <= self.furthest and self.eagle_is_due(self.tick) else None)
 
     def survives(self, action):
         return copy.copy(self).move(action) is None
@@ -99,7 +106,7 @@ class Reference:
         if death:
             return reward + rules.reward_death, death
         if self.row > self.furthest:
-            self.furthest, self.idle = self.row, 0
+            self.furthest, self.idle, self.last_gain = self.row, 0, self.tick
             reward += rules.reward_row
         if self.idle >= rules.idle_limit:
             return reward + rules.reward_idle, "idle"

@@ -18,6 +18,7 @@ RULES = {
     "wide": {"last_column": 15, "edge": 16, "wrap": 17, "cars_max": 8, "logs_max": 8, "trees_max": 8},
     "tight": {"last_column": 3, "edge": 3.5, "wrap": 4.5, "train_wrap": 12, "cover_margin": 1},
     "fast": {"car_speed_max": 1, "log_speed_max": 0.6, "edge": 7.3},
+    "eagle": {"eagle_seconds": 1.1},
     "short": {"idle_limit": 4, "step_limit": 9, "reward_bump": -7, "reward_down": 3, "reward_row": 0.5},
 }
 every_rule_set = pytest.mark.parametrize("rules", [Rules(**rules) for rules in RULES.values()], ids=RULES)

@@ -12,6 +12,7 @@ from gymnasium.utils.env_checker import check_env
 from playing import PRESETS, careful_action, grass, random_scene
 
 import crossy
+import crossy.planner
 from crossy import Action, InputError, Rules
 
 ID = "crossy:Crossy-v0"
@@ -54,7 +55,12 @@ def batch_and_singles(count, **rules):
 
 
 @pytest.mark.parametrize(
-    "rules", [*({"preset": name} for name in PRESETS), {"idle_limit": 5, "step_limit": 20, "rows_behind": 0}]
+    "rules",
+    [
+        *({"preset": name} for name in PRESETS),
+        {"idle_limit": 5, "step_limit": 20, "rows_behind": 0},
+        {"obs_type": "grid", "eagle_seconds": 1},
+    ],
 )
 def test_a_batch_plays_as_single_environments_do(rules):
     (batch, singles), rng, endings = batch_and_singles(6, **rules), np.random.default_rng(0), 0
@@ -138,7 +144,8 @@ def test_a_step_after_the_end_is_refused():
         ({"pads_max": 8}, "pads do not fit"),
         ({"wrap": 3}, "wrap"),
         ({"car_width_odds": (0, 0, 0)}, "car_width_odds"),
-        ({"preset": "hard", "car_speed_max": 0.9}, "ramps"),
+        ({"preset": "hard", "car_speed_max": 0.9}, "car_ramp"),
+        ({"obs_type": "gird"}, "did you mean 'grid'"),
         ({f"{kind}_share": 0 for kind in ("grass", "road", "rail", "water")}, "share"),
     ],
 )
@@ -152,6 +159,8 @@ def test_bad_rules_are_refused_in_one_line(rules, words):
 def fingerprint():
     """Episodes of each preset, a batch and a plan, as text."""
     episodes = [episode(gymnasium.make(ID, preset=name), seed) for name in PRESETS for seed in range(4)]
+    episodes.append(episode(gymnasium.make(ID, obs_type="grid", eagle_seconds=1), 0))
+    episodes.append(crossy.planner.look_ahead(crossy.Game(Rules(step_limit=20), 1)))
     batch = gymnasium.make_vec(ID, 2)
     batch.reset(seed=2**63 - 2)
     steps = [batch.step([0, 0])[0].tolist() for _ in range(20)]
