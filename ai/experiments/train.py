@@ -117,7 +117,7 @@ def train(
             registry.mark_latest(run.path)
         if stop.is_set():
             raise _interrupted(run, resolved)
-        return _conduct(run, training, tensorboard, observers, Path(logdir))
+        return _conduct(run, training, tensorboard, observers, parent.parent)
 
 
 def continue_run(

@@ -1,8 +1,11 @@
 """One run's folder: its config, best models, checkpoints and summary. It names no outside path."""
 
+import errno
 import logging
 import os
 import re
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -42,6 +45,10 @@ def new_folder(parent: Path, name: str | None = None) -> Path:
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Hold a folder for this process alone. The system lets go of it if the process dies."""
+    if not has_locks(folder):
+        log.warning("The file system of %s has no locks; take care to use it from one process only", folder)
+        yield
+        return
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=1)  # `is_held` takes it for a moment
@@ -54,16 +61,27 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def is_held(folder: Path) -> bool:
-    if not (folder / ".lock").exists():  # looking must not make one
+    if not (folder / ".lock").exists() or not has_locks(folder):  # looking must not make one
         return False
     try:
-        with suppress(PermissionError), FileLock(folder / ".lock", timeout=0):
+        with FileLock(folder / ".lock", timeout=0):
             return False
-    except Timeout:
+    except OSError as error:  # on a read-only disk, nothing trains
+        return isinstance(error, Timeout)
+
+
+def has_locks(folder: Path) -> bool:
+    """Some network and cluster file systems lack `flock`."""
+    if sys.platform == "win32":
         return True
-    except OSError:  # on a read-only disk, nothing trains
-        pass
-    return False
+    import fcntl
+
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            fcntl.flock(probe.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+    return True
 
 
 class RunFolder:
@@ -102,7 +120,8 @@ class RunFolder:
         (self.path / "checkpoints").mkdir(exist_ok=True)
         write_archive(self.path / "checkpoints" / f"{iteration:06d}.npz", "checkpoint", state)
         for _, old in self._numbered("checkpoints")[:-keep]:
-            old.unlink()
+            with suppress(PermissionError):  # a reader holds it, on Windows; a later call removes it
+                old.unlink()
 
     def last_checkpoint(self) -> dict[str, Any] | None:
         """The newest checkpoint that is whole; None if the run never got as far as one."""

@@ -1,14 +1,13 @@
 """Finding runs: `latest`, `index.json` and the listing. The folders are the truth; the index follows them."""
 
-import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from ai.storage.files import write_json, write_text
-from ai.storage.folder import RunFolder, is_held
+from ai.storage.files import user_path, write_json, write_text
+from ai.storage.folder import RunFolder, has_locks, is_held
 from ai.storage.metrics import logged_steps
 from crossy.errors import InputError
 
@@ -18,7 +17,7 @@ LATEST = "latest"
 
 def find(name: str | Path, logdir: str | Path = LOGDIR) -> Path | None:
     """The file or folder that `name` means: itself, or the same under `logdir`, with `latest` followed."""
-    for path in (Path(os.path.expanduser(name)), Path(logdir) / name):  # noqa: PTH111 (pathlib's can raise)
+    for path in (user_path(name), user_path(logdir) / name):
         pointer = path if path.name == LATEST else path / LATEST
         with suppress(OSError):  # such as a name that is too long
             if pointer.is_file():
@@ -64,13 +63,13 @@ def describe(run: RunFolder) -> dict[str, Any]:
 
 def runs(logdir: str | Path = LOGDIR) -> list[dict[str, Any]]:
     """Every run under `logdir`, oldest first, with its state: running, finished, interrupted or failed."""
-    folders = [config.parent for config in Path(logdir).glob("*/*/config.json")]
+    folders = [config.parent for config in user_path(logdir).glob("*/*/config.json")]
     return [describe(RunFolder(path)) for path in sorted(folders, key=lambda path: (path.name, path))]
 
 
 def update_index(logdir: Path, changed: Path, state: str | None = None) -> None:
     """Write the index anew. `state` is that of the run `changed`, which is about to let go of its folder."""
-    with FileLock(logdir / ".index.lock"):
+    with FileLock(logdir / ".index.lock") if has_locks(logdir) else nullcontext():
         entries = runs(logdir)
         for entry in entries:
             if state and Path(entry["run"]).resolve() == changed.resolve():
