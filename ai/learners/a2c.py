@@ -6,13 +6,13 @@ from pydantic import Field
 from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
 from ai.learners.parts.gradient import Metrics, mean_metrics
 from ai.learners.parts.rollout import RolloutBatch
-from ai.policies.actions import Categorical
+from ai.policies.actions import Distribution
 
 _ROLLOUTS = 16  # in an iteration, so that logging costs little beside them
 
 
 class A2cSettings(ActorCriticSettings):
-    rollout: int = Field(4, ge=1, le=100_000)
+    rollout: int = Field(8, ge=1, le=100_000)
     """Steps of each environment between updates."""
 
 
@@ -20,16 +20,16 @@ class A2c(ActorCritic):
     """Advantage actor-critic: one policy-gradient step after each short rollout."""
 
     Settings = A2cSettings
-    gym_defaults = ActorCritic.gym_defaults | {"steps": 500_000, "rollout": 8, "lr": 0.001}
+    gym_defaults = {"steps": 800_000, "eval.every": 20}
 
-    def iterate(self, progress: float) -> Metrics:
+    def learn(self, progress: float) -> Metrics:
         updates = []
         for _ in range(_ROLLOUTS):
-            batches, metrics = self.collect(progress)
+            batches, metrics = self.collect()
             updates.append(self.update(batches, progress) | metrics)
         return mean_metrics(updates)
 
-    def policy_loss(self, policy: Categorical, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
+    def policy_loss(self, policy: Distribution, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
         """loss = -A * log pi(a|s)."""
         loss = -batch.advantages * policy.log_prob(batch.actions)
         return -batch.advantages, {"policy_loss": loss.mean()}

@@ -1,45 +1,53 @@
 """Deep Q-learning with Double targets (van Hasselt et al. 2016), plain or with three extensions."""
 
 import math
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from ai.learners.arena import BatchArena
-from ai.learners.base import Positive
-from ai.learners.parts.gradient import GradientLearner, GradientSettings, Metrics, mean_metrics
-from ai.learners.parts.mlp import Mlp
+from ai.learners.arena import BatchArena, Mirror
+from ai.learners.base import Hidden, Positive
+from ai.learners.parts.gradient import Gradient, GradientLearner, GradientSettings, Metrics, mean_metrics
+from ai.learners.parts.mlp import Mlp, least_squares
 from ai.learners.parts.replay import Experience, ReplayBuffer
+from ai.learners.parts.shards import Shard
 from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.storage.state import State
 
 # Of prioritised replay: priority = (|error| + floor)^alpha, and beta rises from its first value to 1.
 _PRIORITY_ALPHA, _FIRST_BETA, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
+_LEAST_SPREAD = 0.01  # of action values, as a share of their size; less would drown in the first updates
 
 
 class DqnSettings(GradientSettings):
-    lr: Positive = 0.001
+    hidden: Hidden = (128, 128)
+    """Sizes of the hidden ReLU layers."""
+    lr: Positive = 0.002
     """Adam's starting rate, annealed to 0."""
     max_grad_norm: Positive = 10.0
     """Gradients are clipped to this norm."""
     buffer: int = Field(100_000, ge=1)
     """Steps that the replay buffer holds."""
-    rollout: int = Field(8, ge=1, le=100_000)
+    rollout: int = Field(32, ge=1, le=100_000)
     """Steps of each environment in an iteration."""
-    batch: int = Field(1024, ge=1, le=1_000_000)
+    batch: int = Field(128, ge=1, le=1_000_000)
     """Samples in a gradient step."""
-    replay_ratio: float = Field(1.5, gt=0, le=1000)
+    replay_ratio: float = Field(16.0, gt=0, le=1000)
     """Samples learned from for each step played."""
-    target_every: int = Field(64, ge=1)
+    target_every: int = Field(32, ge=1)
     """Gradient steps between copies to the target network."""
+    first_epsilon: float = Field(1.0, gt=0, le=1)
+    """The probability of a random action at the start."""
     final_epsilon: float = Field(0.05, gt=0, le=1)
-    """The probability of a random action decays exponentially from 1 to this."""
+    """It decays exponentially to this."""
     explore: float = Field(0.1, gt=0, le=1)
     """The share of the budget that the decay takes."""
+    hold: int = Field(32, ge=1, le=100_000)
+    """A random action is held for up to this many steps, which explores further than dithering."""
     huber: Positive = 10.0
     """Errors beyond this count linearly. Below the size of rare losses, it biases values upward."""
     dueling: bool = False
@@ -47,6 +55,15 @@ class DqnSettings(GradientSettings):
     prioritised: bool = False
     """Replay surprising steps more often."""
     n_step: int = Field(1, ge=1, le=100)
+    """Rewards summed before the target network takes over."""
+
+
+class DdqnSettings(DqnSettings):
+    dueling: bool = True
+    """Learn a state's value and the actions' advantages apart."""
+    prioritised: bool = True
+    """Replay surprising steps more often."""
+    n_step: int = Field(3, ge=1, le=100)
     """Rewards summed before the target network takes over."""
 
 
@@ -81,6 +98,23 @@ def huber_gradient(
     return net.backward(activations, grad_outputs), td_errors
 
 
+def fit_values(net: Mlp, batch: Experience, dueling: bool) -> None:
+    """Change Q(s, a) to c * Q(s, a) + v(s), with c > 0, which keeps the order of the actions.
+
+    v is linear in the last hidden layer. It and c are fitted to the targets by least squares.
+    """
+    outputs, activations = net.forward(batch.observations)
+    q, targets = q_values(outputs, dueling), double_targets(net, net, batch, dueling)
+    advantages = q[batch.actions, np.arange(len(targets))] - q.mean(axis=0)
+    spread = float(np.ptp(q, axis=0).mean()) or 1.0
+    features = np.column_stack([advantages / spread, activations[-1]])
+    change = least_squares(features, targets - q.mean(axis=0) - advantages)
+    scale = max(1 + change[0] / spread, min(_LEAST_SPREAD * abs(targets).mean() / spread, 1), 0.1)
+    last = net.layers()[-1]
+    mean = q_values(last.T, dueling).mean(axis=0)  # the weights that give q.mean(axis=0)
+    last[:] = scale * last + ((1 - scale) * mean + change[1:])[:, None]
+
+
 class _Drawn(NamedTuple):
     """A shard's part of a minibatch."""
 
@@ -94,16 +128,7 @@ class Dqn(GradientLearner):
 
     Settings = DqnSettings
     continuous = False
-    gym_defaults = GradientLearner.gym_defaults | {
-        "steps": 150_000,
-        "envs": 8,
-        "rollout": 32,
-        "batch": 128,
-        "replay_ratio": 32,
-        "buffer": 50_000,
-        "explore": 0.2,
-        "eval.every": 20,
-    }
+    gym_defaults = {"steps": 300_000, "eval.every": 40}
 
     settings: DqnSettings
     target: State[Mlp]
@@ -111,7 +136,7 @@ class Dqn(GradientLearner):
 
     def __init__(self, settings: DqnSettings, arena: BatchArena, rng: np.random.Generator) -> None:
         _check_memory(settings, arena.inputs)
-        super().__init__(settings, arena, rng, extra_outputs=int(settings.dueling))
+        super().__init__(settings, arena, rng, outputs=[arena.actions + settings.dueling])
         self.target = deepcopy(self.net)
         self.buffers = []
         for shard in self.shards:
@@ -120,57 +145,17 @@ class Dqn(GradientLearner):
                 ReplayBuffer(capacity, shard.envs.observations, settings.n_step, settings.gamma)
             )
 
-    def iterate(self, progress: float) -> Metrics:
-        settings, shards = self.settings, range(len(self.shards))
+    def learn(self, progress: float) -> Metrics:
         epsilon = self.epsilon(progress)
-        self.arena.parallel_map(partial(self._play, epsilon), shards)
-        self.update_input_scaling([shard.envs.observations for shard in self.shards], progress)
-
-        count = max(round(settings.envs * settings.rollout * settings.replay_ratio / settings.batch), 1)
-        beta = _FIRST_BETA + (1 - _FIRST_BETA) * progress
-        draws = self.arena.parallel_map(partial(self._draw, count, beta), shards)
+        self.input_scaling.update(self._play(epsilon))
         updates = []
-        for minibatch in zip(*draws, strict=True):
-            updates.append(self.gradient_step(self._loss_gradient, minibatch, progress))
-            if self.optimiser.adam.steps % settings.target_every == 0:
+        for minibatch in self._minibatches(beta=_FIRST_BETA + (1 - _FIRST_BETA) * progress):
+            if self.optimisers[0].adam.steps % self.settings.target_every == 0:
                 self.target.parameters[:] = self.net.parameters
+            updates.append(self.gradient_step(self._loss_gradient, minibatch, progress))
         return mean_metrics(updates) | {"epsilon": epsilon}
 
-    def epsilon(self, progress: float) -> float:
-        return self.settings.final_epsilon ** min(progress / self.settings.explore, 1.0)
-
-    def action_head(self, last: np.ndarray) -> np.ndarray:
-        return q_values(last.T, self.settings.dueling).T  # which is linear, so it applies to weights too
-
-    def start_from(self, policy: Policy) -> None:
-        super().start_from(policy)
-        if self.settings.dueling:  # the value is the mean of the saved action values
-            last = self.net.layers()[-1]
-            last[:, -1] = last[:, :-1].mean(axis=1)
-        self.target.parameters[:] = self.net.parameters
-
-    def _play(self, epsilon: float, index: int) -> None:
-        """Play a shard's rollout, epsilon-greedily, into its buffer."""
-        shard, buffer = self.shards[index], self.buffers[index]
-        envs, shape = shard.envs, (self.settings.rollout, shard.size)
-        explore_mask = shard.rng.random(shape) < epsilon
-        random_actions = shard.rng.integers(self.arena.actions, size=shape)
-        for step in range(self.settings.rollout):
-            outputs = self.net(self.input_scaling(envs.observations))
-            greedy_actions = outputs[: self.arena.actions].argmax(axis=0)  # dueling's V shifts all alike
-            actions = np.where(explore_mask[step], random_actions[step], greedy_actions)
-            transition = envs.step(actions)
-            buffer.add(actions, transition, envs.observations)
-
-    def _draw(self, count: int, beta: float, index: int) -> list[_Drawn]:
-        """A shard's parts of `count` minibatches. Drawing them at once sums the priorities only once."""
-        buffer, rows = self.buffers[index], math.ceil(self.settings.batch / len(self.shards))
-        slots, weights = buffer.draw(self.shards[index].rng, count * rows, beta)
-        weights = weights / (rows * len(self.shards))  # so that the loss is a mean over the minibatch
-        parts = zip(slots.reshape(count, rows), weights.reshape(count, rows), strict=True)
-        return [_Drawn(buffer, *part) for part in parts]
-
-    def _loss_gradient(self, drawn: _Drawn) -> tuple[np.ndarray, Metrics]:
+    def _loss_gradient(self, drawn: _Drawn) -> Gradient:
         settings = self.settings
         batch = drawn.buffer.read(drawn.slots, self.input_scaling)
         targets = double_targets(self.net, self.target, batch, settings.dueling)
@@ -179,14 +164,82 @@ class Dqn(GradientLearner):
         )
         if settings.prioritised:
             drawn.buffer.prioritise(drawn.slots, (abs(td_errors) + _PRIORITY_FLOOR) ** _PRIORITY_ALPHA)
-        return grad, {"td_error": abs(td_errors).mean(), "q_mean": targets.mean()}
+        return [grad], {"td_error": abs(td_errors).mean(), "q_mean": targets.mean()}
+
+    def epsilon(self, progress: float) -> float:
+        first, final = self.settings.first_epsilon, self.settings.final_epsilon
+        return first * (final / first) ** min(progress / self.settings.explore, 1.0)
+
+    def action_head(self, last: np.ndarray) -> np.ndarray:
+        return q_values(last.T, self.settings.dueling).T  # which is linear, so it applies to weights too
+
+    @classmethod
+    def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
+        return super().defaults_from(policy, mirror) | {"lr": 0.0003, "first_epsilon": 0.05}
+
+    def start_from(self, policy: Policy) -> None:
+        super().start_from(policy)
+        if self.settings.dueling:  # the value is the mean of the saved action values
+            last = self.net.layers()[-1]
+            last[:, -1] = last[:, :-1].mean(axis=1)
+
+    def warm_up(self) -> list[np.ndarray]:
+        """A saved model's outputs may be logits, or values under other rules. Make them values here."""
+        observations = self._play(self.epsilon(0))
+        parts = [part for minibatch in self._minibatches(beta=0) for part in minibatch if part.weights.any()]
+        if parts:
+            batches = [part.buffer.read(part.slots, self.input_scaling) for part in parts]
+            fit_values(
+                self.net, Experience(*map(np.concatenate, zip(*batches, strict=True))), self.settings.dueling
+            )
+        return observations
+
+    def _play(self, epsilon: float) -> list[np.ndarray]:
+        """Play an epsilon-greedy rollout into the buffers, and return its observations."""
+
+        def play(index: int) -> list[np.ndarray]:
+            shard, buffer, observations = self.shards[index], self.buffers[index], []
+            for explore_mask, random_actions in zip(*self._exploration(shard, epsilon), strict=True):
+                observations.append(shard.envs.observations)
+                outputs = self.net(self.input_scaling(shard.envs.observations))
+                greedy_actions = outputs[: self.arena.actions].argmax(axis=0)  # dueling's V shifts all alike
+                actions = np.where(explore_mask, random_actions, greedy_actions)
+                transition = shard.envs.step(actions)
+                buffer.add(actions, transition, shard.envs.observations)
+            return observations
+
+        return [batch for own in self.arena.parallel_map(play, range(len(self.shards))) for batch in own]
+
+    def _exploration(self, shard: Shard, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
+        """For (steps, environments): where to play a random action, and which."""
+        steps, hold = self.settings.rollout, self.settings.hold
+        explore_mask = shard.rng.random((steps, shard.size)) < epsilon
+        random_actions = shard.rng.integers(self.arena.actions, size=(steps, shard.size))
+        if hold == 1:
+            return explore_mask, random_actions
+        lengths = np.rint(hold ** shard.rng.random(shard.size)).astype(int)  # log-uniform, one for each env
+        held = np.arange(steps)[:, None] // lengths * lengths, np.arange(shard.size)  # each run's first step
+        return explore_mask[held], random_actions[held]
+
+    def _minibatches(self, beta: float) -> Iterator[Sequence[_Drawn]]:
+        """An iteration's minibatches. Drawing them all at once sums the priorities only once."""
+        settings, shards = self.settings, len(self.shards)
+        count = max(round(settings.envs * settings.rollout * settings.replay_ratio / settings.batch), 1)
+        rows = math.ceil(settings.batch / shards)
+
+        def draw(index: int) -> list[_Drawn]:
+            slots, weights = self.buffers[index].draw(self.shards[index].rng, count * rows, beta)
+            weights = weights / (rows * shards)  # so that the loss is a mean over the minibatch
+            parts = zip(slots.reshape(count, rows), weights.reshape(count, rows), strict=True)
+            return [_Drawn(self.buffers[index], *part) for part in parts]
+
+        return zip(*self.arena.parallel_map(draw, range(shards)), strict=True)
 
 
 class Ddqn(Dqn):
     """dqn with dueling heads, prioritised replay and n-step returns."""
 
-    _ALL_THREE = {"dueling": True, "prioritised": True, "n_step": 3}
-    gym_defaults = Dqn.gym_defaults | _ALL_THREE
+    Settings = DdqnSettings
 
 
 def _check_memory(settings: DqnSettings, inputs: int) -> None:

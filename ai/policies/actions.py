@@ -1,9 +1,14 @@
-"""Action spaces: how a policy's outputs become an environment's actions."""
+"""Action spaces: how a policy's outputs become an environment's actions, or a distribution to draw from."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+_FIRST_LOG_STD = -0.7  # a spread of 0.5, a quarter of the range, explores without sticking to the bounds
+_LOG_STD_RANGE = (-4.0, 1.0)
+_LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 
 
 class Categorical:
@@ -13,14 +18,11 @@ class Categorical:
         self._logits = logits - logits.max(axis=0)
 
     def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Actions, and their probabilities."""
+        """Actions, and their log-probabilities."""
         weights = np.exp(self._logits)
         sums = weights.cumsum(axis=0)
         actions = (sums[:-1] <= rng.random(sums.shape[1], np.float32) * sums[-1]).sum(axis=0)
-        return actions, weights.take(_flat(actions)) / sums[-1]
-
-    def prob(self, actions: np.ndarray) -> np.ndarray:
-        return self._softmax[0].take(_flat(actions))
+        return actions, self._logits.take(_flat(actions)) - np.log(sums[-1])
 
     def log_prob(self, actions: np.ndarray) -> np.ndarray:
         return self._softmax[1].take(_flat(actions))
@@ -54,6 +56,48 @@ def _flat(actions: np.ndarray) -> np.ndarray:
     return actions * len(actions) + np.arange(len(actions))
 
 
+class Gaussian:
+    """Independent normal distributions. Of (2 * size, batch) outputs, the first half are the means.
+
+    The second half are the logarithms of the standard deviations, counted from `_FIRST_LOG_STD`.
+    Actions are (batch, size), and are not clipped: the environment's task does that.
+    """
+
+    def __init__(self, outputs: np.ndarray) -> None:
+        size = len(outputs) // 2
+        self.mean, self._free_log_std = outputs[:size], outputs[size:] + _FIRST_LOG_STD
+        self.log_std = self._free_log_std.clip(*_LOG_STD_RANGE)
+        self.std = np.exp(self.log_std)
+
+    def sample(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Actions, and their log-densities."""
+        noise = rng.standard_normal(self.mean.shape, np.float32)
+        return (self.mean + self.std * noise).T, self._log_density(noise)
+
+    def log_prob(self, actions: np.ndarray) -> np.ndarray:
+        return self._log_density((actions.T - self.mean) / self.std)
+
+    @property
+    def entropy(self) -> np.ndarray:
+        return (self.log_std + (0.5 + _LOG_ROOT_2PI)).sum(axis=0)
+
+    def backward(self, actions: np.ndarray, grad_log_prob: np.ndarray, grad_entropy: float) -> np.ndarray:
+        """A loss's gradient by the outputs, given those by `log_prob(actions)` and by `entropy`.
+
+        With z = (action - mean) / std:
+        d log_prob / d mean = z / std,  d log_prob / d log_std = z^2 - 1,  d entropy / d log_std = 1
+        """
+        z = (actions.T - self.mean) / self.std
+        grad_log_std = (grad_log_prob * (z * z - 1) + grad_entropy) * (self.log_std == self._free_log_std)
+        return np.concatenate([grad_log_prob * z / self.std, grad_log_std])
+
+    def _log_density(self, z: np.ndarray) -> np.ndarray:
+        return -(0.5 * z * z + self.log_std + _LOG_ROOT_2PI).sum(axis=0)
+
+
+Distribution = Categorical | Gaussian
+
+
 @dataclass(frozen=True)
 class Discrete:
     """A policy has one output for each action, and plays the highest."""
@@ -71,6 +115,14 @@ class Discrete:
 
     def to_env(self, actions: np.ndarray) -> np.ndarray:
         return actions + self.first
+
+    @property
+    def distribution_size(self) -> int:
+        """How many outputs `distribution` takes. The first `size` of them are those of `greedy`."""
+        return self.size
+
+    def distribution(self, outputs: np.ndarray) -> Categorical:
+        return Categorical(outputs)
 
 
 @dataclass(frozen=True)
@@ -101,6 +153,14 @@ class Continuous:
         low, high, centre, radius = self._bounds
         inside = np.minimum(np.maximum(centre + radius * np.asarray(actions, np.float32), low), high)
         return inside.reshape(inside.shape[:-1] + self.shape)
+
+    @property
+    def distribution_size(self) -> int:
+        """How many outputs `distribution` takes. The first `size` of them are those of `greedy`."""
+        return 2 * self.size
+
+    def distribution(self, outputs: np.ndarray) -> Gaussian:
+        return Gaussian(outputs)
 
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, ...]:

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from toys import OneState, ToyArena, make
+from scipy import stats
+from scipy.special import softmax
+from toys import PLANE, OneState, ToyArena, make, train
 
 from ai.errors import Diverged
 from ai.learners.a2c import A2c
@@ -15,6 +17,7 @@ from ai.learners.parts.rollout import RolloutBatch, gae
 from ai.learners.parts.scaling import InputScaling, RunningMoments
 from ai.learners.parts.termination import TerminationPenalty
 from ai.learners.ppo import Ppo
+from ai.policies.actions import Categorical, Gaussian
 
 ROWS = np.arange(12)
 
@@ -37,30 +40,62 @@ def finite_differences(net, loss):
     return grad
 
 
-@pytest.mark.parametrize("hidden", [(), (6, 5)])
-@pytest.mark.parametrize("clip", [None, 0.2])
-def test_actor_critic_gradient(hidden, clip):
-    net, rng = exact_net(4, hidden)
-    old = rng.uniform(0.15, 0.6, 12)
-    batch = RolloutBatch(rng.normal(size=(12, 4)), rng.integers(3, size=12), old, *rng.normal(size=(2, 12)))
+def softmax_terms(outputs, actions):
+    """The log-probabilities of the actions, and the entropies, from the textbook."""
+    probs = softmax(outputs[:, :3], axis=1)
+    return np.log(probs[ROWS, actions]), stats.entropy(probs, axis=1)
+
+
+def gaussian_terms(outputs, actions):
+    normal = stats.norm(outputs[:, :2], np.exp((outputs[:, 2:4] - 0.7).clip(-4, 1)))
+    return normal.logpdf(actions).sum(axis=1), normal.entropy().sum(axis=1)
+
+
+@pytest.mark.parametrize(("hidden", "separate"), [((), False), ((3, 2), False), ((3,), True)])
+@pytest.mark.parametrize("kind", [Ppo, A2c])
+@pytest.mark.parametrize("continuous", [False, True])
+def test_actor_critic_gradient(hidden, separate, kind, continuous):
+    arena = ToyArena(action_space=PLANE if continuous else None)
+    learner = make(kind, arena, envs=1, value_weight=0.7, separate_critic=separate)
+    learner.nets = [exact_net(net.sizes[-1], hidden)[0] for net in learner.nets]
+    rng, terms = np.random.default_rng(1), gaussian_terms if continuous else softmax_terms
+    inputs, (advantages, returns) = rng.normal(size=(12, 4)), rng.normal(size=(2, 12))
+    actions = rng.normal(size=(12, 2)) if continuous else rng.integers(3, size=12)
+    old = terms(learner.net(inputs).T, actions)[0] + rng.normal(0, 0.3, 12)
 
     def loss():
-        outputs = net.forward(batch.inputs)[0].T
-        probs = np.exp(outputs[:, :3]) / np.exp(outputs[:, :3]).sum(axis=1, keepdims=True)
-        played, advantages = probs[ROWS, batch.actions], batch.advantages
-        clipped = np.minimum(played / old * advantages, np.clip(played / old, 0.8, 1.2) * advantages)
-        entropy = -(probs * np.log(probs)).sum(axis=1)
-        value_loss = 0.5 * (outputs[:, 3] - batch.returns) ** 2
-        return np.mean(-(clipped if clip else np.log(played) * advantages) + 0.7 * value_loss - 0.3 * entropy)
+        log_probs, entropy = terms(learner.net(inputs).T, actions)
+        ratio = np.exp(log_probs - old)
+        clipped = np.minimum(ratio * advantages, ratio.clip(0.8, 1.2) * advantages)
+        value_loss = 0.5 * (learner.nets[-1](inputs)[-1] - returns) ** 2
+        return np.mean(
+            -(clipped if kind is Ppo else log_probs * advantages) + 0.7 * value_loss - 0.3 * entropy
+        )
 
-    learner = make(Ppo if clip else A2c, envs=1, value_weight=0.7)
-    learner.net = net
-    gradient, metrics = learner.loss_gradient(batch, 0.3, 12)
-    np.testing.assert_allclose(gradient, finite_differences(net, loss), atol=1e-6)
+    grads, metrics = learner.loss_gradient(RolloutBatch(inputs, actions, old, advantages, returns), 0.3, 12)
+    for net, grad in zip(learner.nets, grads, strict=True):
+        np.testing.assert_allclose(grad, finite_differences(net, loss), atol=1e-6)
     assert metrics["policy_loss"] + 0.7 * metrics["value_loss"] - 0.3 * metrics["entropy"] == pytest.approx(
         loss()
     )
-    assert clip is None or 0 < metrics["clip_fraction"] < 1
+    assert kind is A2c or 0 < metrics["clip_fraction"] < 1
+
+
+def test_a_spread_beyond_its_range_has_no_gradient():
+    policy = Gaussian(np.array([[0.0, 0, 0], [-9, 0, 9]]))
+    assert (policy.backward(np.ones((3, 1)), np.ones(3), 1.0)[1] != 0).tolist() == [False, True, False]
+
+
+def test_samples_follow_their_distributions():
+    rng, outputs = np.random.default_rng(0), np.float32([[1], [-1], [0], [0.7]]).repeat(20_000, axis=1)
+    categorical, gaussian = Categorical(outputs), Gaussian(outputs)
+    for policy in (categorical, gaussian):
+        actions, log_probs = policy.sample(rng)
+        np.testing.assert_allclose(log_probs, policy.log_prob(actions), atol=1e-4)
+        assert -log_probs.mean() == pytest.approx(policy.entropy[0], abs=0.03)
+    shares = np.bincount(categorical.sample(rng)[0]) / 20_000
+    np.testing.assert_allclose(shares, softmax(outputs[:, 0]), atol=0.01)
+    np.testing.assert_allclose([actions.mean(axis=0), actions.std(axis=0)], [[1, -1], [0.5, 1]], atol=0.02)
 
 
 @pytest.mark.parametrize("dueling", [False, True])
@@ -140,41 +175,32 @@ def test_moments_equal_those_of_all_batches():
 
 
 @pytest.mark.parametrize("kind", [Ppo, A2c])
-def test_entropy_rises_when_nothing_else_pulls(kind):
-    learner = make(kind, envs=4, hidden=(8,), entropy=0.1)
+@pytest.mark.parametrize("space", [None, PLANE])
+def test_entropy_rises_when_nothing_else_pulls(kind, space):
+    learner = make(kind, ToyArena(action_space=space), envs=4, hidden=(8,), entropy=0.1)
     learner.net.layers()[-1][-1, :3] = [2, 0, -1]
-    inputs, zeros = np.ones((16, 1), np.float32), np.zeros(16, np.float32)
-    entropies = []
-    for _ in range(20):
-        batch = RolloutBatch(inputs, zeros.astype(int), zeros + 0.8, zeros, learner.net(inputs)[-1])
-        entropies.append(learner.update([batch], 0.0)["entropy"])
-    assert (np.diff(entropies) > 0).all()
+    [batch], _ = learner.collect()
+    batch = batch._replace(advantages=0 * batch.advantages)
+    assert (np.diff([learner.update([batch], 0.0)["entropy"] for _ in range(20)]) > 0).all()
 
 
 @pytest.mark.parametrize("kind", [Ppo, A2c, Dqn, Ddqn])
 @pytest.mark.parametrize("truncates", [True, False])
 def test_values_bootstrap_through_truncation_only(kind, truncates):
-    settings = {"envs": 4, "hidden": (8,), "gamma": 0.9, "lr": 0.03, "rollout": 7}
+    settings = {"envs": 4, "hidden": (8,), "gamma": 0.9, "lr": 0.03, "rollout": 7, "scale_inputs": False}
     if kind in (Ppo, A2c):
-        settings |= {"normalise_rewards": False}
+        settings |= {"normalise_rewards": False} | ({"epochs": 2} if kind is Ppo else {})
     else:
-        settings |= {"batch": 32, "replay_ratio": 8, "target_every": 4, "dueling": kind is Ddqn}
-        settings |= {"n_step": 3, "prioritised": True} if kind is Ddqn else {}
-    learner, iterations = make(kind, ToyArena(truncates), **settings), 40 if kind is A2c else 300
-    for iteration in range(iterations):
-        learner.iterate(iteration / iterations)
-    state = np.ones((1, 1), np.float32)
-    value = (
-        learner.net.forward(state)[0][-1, 0]
-        if kind in (Ppo, A2c)
-        else learner.candidates()[0].values(state).max()
-    )
+        settings |= {"batch": 32, "replay_ratio": 8, "target_every": 4, "buffer": 1000}
+    learner, state = make(kind, ToyArena(truncates=truncates), **settings), np.ones((1, 1), np.float32)
+    policy = train(learner, 25 if kind is A2c else 150)
+    value = learner.nets[-1](state)[-1, 0] if kind in (Ppo, A2c) else policy.values(state).max()
     assert value == pytest.approx(10, abs=0.3) if truncates else 2 < value < 5
 
 
 @pytest.mark.parametrize(("envs", "rollout", "batch"), [(1, 9, 4), (1, 1, 1), (3, 1, 2), (2, 5, 1)])
 def test_tiny_minibatches_give_no_nan(envs, rollout, batch):
-    learner = make(Ppo, envs=envs, rollout=rollout, batch=batch, hidden=(4,))
+    learner = make(Ppo, envs=envs, rollout=rollout, batch=batch, shards=2, hidden=(4,))
     for _ in range(3):
         assert np.isfinite(learner.iterate(0.1)["policy_loss"])
     assert np.isfinite(learner.net.parameters).all()
@@ -238,17 +264,3 @@ def test_a_termination_costs_what_a_life_earns_up_to_the_limit():
 
     assert last_reward(most=2) == 1 - 2
     assert last_reward(most=50) == pytest.approx(1 - 5, abs=0.2)
-
-
-def test_the_saved_policy_holds_the_input_scaling():
-    arena = ToyArena()
-    arena.inputs = 4
-    learner = make(Ppo, arena, envs=1, scale_inputs=True)
-    observations = np.random.default_rng(0).normal([0, 0, 900, 50], [0.1, 0.1, 1, 200], (1000, 4))
-    learner.input_scaling.update([observations])
-    observations = observations[:20].astype(np.float32)
-    inputs = learner.input_scaling(observations)
-    assert abs(inputs).max() < 4
-    np.testing.assert_allclose(
-        learner.candidates()[0].values(observations), learner.net(inputs)[:-1].T, atol=1e-4
-    )

@@ -1,84 +1,83 @@
-"""What PPO and A2C share: rollouts with advantages, and a loss for a policy head and a value head."""
+"""What PPO and A2C share: rollouts with advantages, and the loss of a policy and its critic."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from ai.learners.arena import BatchArena
+from ai.learners.arena import BatchArena, Mirror
 from ai.learners.base import Share
-from ai.learners.parts.gradient import GradientLearner, GradientSettings, Metrics
+from ai.learners.parts.gradient import Gradient, GradientLearner, GradientSettings, Metrics
+from ai.learners.parts.mlp import least_squares
 from ai.learners.parts.rollout import Rollout, RolloutBatch, gae, play_rollout
 from ai.learners.parts.scaling import RewardScaling
 from ai.memory import check_memory
-from ai.policies.actions import Categorical
+from ai.policies.actions import Distribution
+from ai.policies.base import Policy
 from ai.storage.state import State
+
+_NARROWER = -1.0  # added to a Gaussian's first log_std when fine-tuning: a model does not hold its spread
 
 
 class ActorCriticSettings(GradientSettings):
-    rollout: int = Field(8, ge=1, le=100_000)
+    rollout: int = Field(128, ge=1, le=100_000)
     """Steps of each environment between updates."""
-    gae_lambda: Share = 0.3
+    gae_lambda: Share = 0.95
     """How far advantages look ahead: 0 trusts the critic, 1 the returns."""
-    entropy: float = Field(0.1, ge=0)
+    entropy: float = Field(0.003, ge=0)
     """Starting weight of the entropy bonus, annealed to 0."""
-    value_weight: float = Field(10.0, ge=0)
+    value_weight: float = Field(0.5, ge=0)
     """Weight of the critic's loss."""
-    normalise_advantages: bool = True
-    """Standardise the advantages of each rollout."""
+    separate_critic: bool = True
+    """Give the critic a network of its own, in place of one more output of the policy's."""
+    normalise_advantages: bool = False
+    """Standardise each rollout's advantages. Before a first success, that turns noise into full steps."""
     normalise_rewards: bool = True
     """Divide rewards by the running deviation of the discounted return."""
 
 
 class ActorCritic(GradientLearner):
-    """The network's last output is the critic's value; the others give the policy."""
+    """The policy is the first outputs of the first network, and the value the last output of the last.
 
-    gym_defaults = GradientLearner.gym_defaults | {
-        "envs": 16,
-        "gae_lambda": 0.95,
-        "entropy": 0.01,
-        "value_weight": 0.5,
-        "normalise_advantages": False,  # before a first success, it would turn noise into full-sized steps
-    }
+    Without `separate_critic`, the two networks are one.
+    """
 
     settings: ActorCriticSettings
     reward_scaling: State[RewardScaling]
 
     def __init__(self, settings: ActorCriticSettings, arena: BatchArena, rng: np.random.Generator) -> None:
-        size = settings.envs * settings.rollout * (3 * arena.inputs + 3 * sum(settings.hidden) + 30) * 4
-        check_memory(size, f"a rollout of {settings.envs * settings.rollout:,} steps", "envs or rollout")
-        super().__init__(settings, arena, rng, extra_outputs=1)
+        self._policy_size = arena.action_space.distribution_size
+        outputs = [self._policy_size, 1] if settings.separate_critic else [self._policy_size + 1]
+        steps, units = settings.envs * settings.rollout, len(outputs) * sum(settings.hidden) + sum(outputs)
+        check_memory(
+            steps * (arena.inputs + units + 10) * 12, f"a rollout of {steps:,} steps", "envs or rollout"
+        )
+        super().__init__(settings, arena, rng, outputs)
         self.reward_scaling = RewardScaling([shard.size for shard in self.shards], settings.gamma)
 
     @abstractmethod
-    def policy_loss(self, policy: Categorical, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
+    def policy_loss(self, policy: Distribution, batch: RolloutBatch) -> tuple[np.ndarray, Metrics]:
         """The derivative of each sample's policy loss by its action's log-probability, and metrics."""
 
-    def collect(self, progress: float) -> tuple[list[RolloutBatch], Metrics]:
+    def collect(self) -> tuple[list[RolloutBatch], Metrics]:
         """Play a rollout with the present policy, and estimate advantages. Each shard gets a batch."""
-        settings = self.settings
-        play = partial(play_rollout, self._policy_and_values, settings.rollout)
-        rollouts = self.arena.parallel_map(play, self.shards)
-        if settings.normalise_rewards:
-            self.reward_scaling.update([one.rewards for one in rollouts], [one.dones for one in rollouts])
-
+        rollouts = self._play()
         advantages = np.hstack([self._advantages(rollout) for rollout in rollouts])
         returns = advantages + np.hstack([rollout.values for rollout in rollouts])
         explained_variance = 1 - advantages.var() / (returns.var() or np.nan)
-        if settings.normalise_advantages and advantages.size > 1:
+        if self.settings.normalise_advantages and advantages.size > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
         batches, start = [], 0
         for shard, rollout in zip(self.shards, rollouts, strict=True):
             own, start = slice(start, start + shard.size), start + shard.size
             inputs = self.input_scaling(rollout.observations)
-            columns = (inputs, rollout.actions, rollout.probs, advantages[:, own], returns[:, own])
-            batches.append(RolloutBatch(*(column.reshape(-1, *column.shape[2:]) for column in columns)))
-        self.update_input_scaling(
-            [one.observations.reshape(-1, self.arena.inputs) for one in rollouts], progress
-        )
+            columns = (inputs, rollout.actions, rollout.log_probs, advantages[:, own], returns[:, own])
+            batches.append(RolloutBatch(*map(_as_rows, columns)))
+        self.input_scaling.update([rollout.observations for rollout in rollouts])  # for the next rollout
         return batches, {"explained_variance": float(explained_variance)}
 
     def update(
@@ -88,39 +87,68 @@ class ActorCritic(GradientLearner):
         total = sum(map(len, rows or [batch.actions for batch in batches]))
         entropy_weight = self.settings.entropy * (1 - progress)
 
-        def gradient(shard: int) -> tuple[np.ndarray, Metrics]:
+        def gradient(shard: int) -> Gradient:
             minibatch = batches[shard].take(rows[shard]) if rows else batches[shard]
             return self.loss_gradient(minibatch, entropy_weight, total)
 
         return self.gradient_step(gradient, range(len(batches)), progress)
 
-    def loss_gradient(
-        self, batch: RolloutBatch, entropy_weight: float, total: int
-    ) -> tuple[np.ndarray, Metrics]:
-        """The gradient, by the network's parameters, of the sum over the batch of
+    def loss_gradient(self, batch: RolloutBatch, entropy_weight: float, total: int) -> Gradient:
+        """The gradient, by each network's parameters, of the sum over the batch of
 
         (policy_loss + value_weight * (V(s) - return)^2 / 2 - entropy_weight * entropy) / total.
         """
-        outputs, activations = self.net.forward(batch.inputs)
-        policy, value_errors = Categorical(outputs[:-1]), outputs[-1] - batch.returns
+        outputs, activations = zip(*(net.forward(batch.inputs) for net in self.nets), strict=True)
+        policy, values = self._heads(outputs)
         grad_log_prob, metrics = self.policy_loss(policy, batch)
-
-        grad_outputs = np.empty_like(outputs)
-        grad_outputs[:-1] = policy.backward(batch.actions, grad_log_prob, grad_entropy=-entropy_weight)
-        grad_outputs[-1] = self.settings.value_weight * value_errors
-        grad_outputs /= total
+        value_errors = values - batch.returns
         metrics["value_loss"] = value_errors @ value_errors / (2 * len(value_errors))
         metrics["entropy"] = policy.entropy.mean()
-        return self.net.backward(activations, grad_outputs), metrics
 
-    def _policy_and_values(self, observations: np.ndarray) -> tuple[Categorical, np.ndarray]:
-        outputs = self.net(self.input_scaling(observations))
-        return Categorical(outputs[:-1]), outputs[-1]
+        grad_outputs = [np.empty_like(own) for own in outputs]
+        grad_outputs[0][: self._policy_size] = policy.backward(batch.actions, grad_log_prob, -entropy_weight)
+        grad_outputs[-1][-1] = self.settings.value_weight * value_errors
+        passes = zip(self.nets, activations, grad_outputs, strict=True)
+        return [net.backward(own, grad / total) for net, own, grad in passes], metrics
+
+    @classmethod
+    def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
+        return super().defaults_from(policy, mirror) | {"lr": 0.0005, "muon_lr": 0.002}
+
+    def start_from(self, policy: Policy) -> None:
+        super().start_from(policy)
+        self.net.layers()[-1][-1, self.arena.actions : self._policy_size] = _NARROWER
+
+    def warm_up(self) -> list[np.ndarray]:
+        """A saved model has no critic. Fit the critic's last layer to the returns, by least squares."""
+        rollouts, critic = self._play(), self.nets[-1]
+        inputs = self.input_scaling(np.hstack([rollout.observations for rollout in rollouts]))
+        value_errors = np.hstack([self._advantages(rollout) for rollout in rollouts])  # return - V(s)
+        features = critic.forward(_as_rows(inputs))[1][-1]
+        critic.layers()[-1][:, -1] += least_squares(features, _as_rows(value_errors))
+        return [rollout.observations for rollout in rollouts]
+
+    def _play(self) -> list[Rollout]:
+        def agent(observations: np.ndarray) -> tuple[Distribution, np.ndarray]:
+            inputs = self.input_scaling(observations)
+            return self._heads([net(inputs) for net in self.nets])
+
+        rollouts = self.arena.parallel_map(partial(play_rollout, agent, self.settings.rollout), self.shards)
+        if self.settings.normalise_rewards:
+            self.reward_scaling.update([one.rewards for one in rollouts], [one.dones for one in rollouts])
+        return rollouts
+
+    def _heads(self, outputs: Sequence[np.ndarray]) -> tuple[Distribution, np.ndarray]:
+        """The policy and the values, from each network's outputs."""
+        return self.arena.action_space.distribution(outputs[0][: self._policy_size]), outputs[-1][-1]
 
     def _advantages(self, rollout: Rollout) -> np.ndarray:
-        rewards, gamma, lam = (
-            self.reward_scaling(rollout.rewards),
-            self.settings.gamma,
-            self.settings.gae_lambda,
+        rewards, settings = self.reward_scaling(rollout.rewards), self.settings
+        return gae(
+            rewards, rollout.values, rollout.next_values, rollout.dones, settings.gamma, settings.gae_lambda
         )
-        return gae(rewards, rollout.values, rollout.next_values, rollout.dones, gamma, lam)
+
+
+def _as_rows(array: np.ndarray) -> np.ndarray:
+    """From (steps, environments, ...) to (samples, ...)."""
+    return array.reshape(-1, *array.shape[2:])

@@ -9,6 +9,7 @@ from ai.policies.network import parameter_count, split_layers
 from ai.storage.state import State
 
 _HIDDEN_GAIN, _LAST_GAIN = 2**0.5, 0.01  # He's for ReLU; small outputs make the first policy uniform
+_RIDGE = 1e-4  # keeps the weights of dead and seldom active units near 0
 
 
 class Mlp:
@@ -60,3 +61,11 @@ class Mlp:
                 delta = delta @ layers[index][:-1].T
                 delta *= activations[index] > 0
         return grad
+
+
+def least_squares(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The weights, and last the bias, of the linear unit that fits (batch, features) to the targets best."""
+    features = np.column_stack([features, np.ones(len(targets))])
+    gram = features.T @ features
+    gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal().mean()
+    return np.linalg.solve(gram, features.T @ targets)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ai.learners.parts.shards import Shard
-from ai.policies.actions import Categorical
+from ai.policies.actions import Distribution
 
-Agent = Callable[[np.ndarray], tuple[Categorical, np.ndarray]]  # from observations to a policy and values
+Agent = Callable[[np.ndarray], tuple[Distribution, np.ndarray]]  # from observations to a policy and values
 
 
 class Rollout(NamedTuple):
@@ -16,7 +16,7 @@ class Rollout(NamedTuple):
 
     observations: np.ndarray
     actions: np.ndarray
-    probs: np.ndarray  # of the actions
+    log_probs: np.ndarray  # of the actions
     rewards: np.ndarray
     dones: np.ndarray  # whether the step ended an episode, in either way
     values: np.ndarray
@@ -28,7 +28,7 @@ class RolloutBatch(NamedTuple):
 
     inputs: np.ndarray  # the observations, scaled
     actions: np.ndarray
-    probs: np.ndarray  # of the actions, when they were played
+    log_probs: np.ndarray  # of the actions, when they were played
     advantages: np.ndarray
     returns: np.ndarray
 
@@ -39,12 +39,12 @@ class RolloutBatch(NamedTuple):
 def play_rollout(agent: Agent, steps: int, shard: Shard) -> Rollout:
     envs = shard.envs
     observations = np.empty((steps, *envs.observations.shape), np.float32)
-    probs, rewards, values, next_values = np.zeros((4, steps, shard.size), np.float32)
+    log_probs, rewards, values, next_values = np.zeros((4, steps, shard.size), np.float32)
     dones, actions = np.empty((steps, shard.size), bool), []
     for step in range(steps):
         observations[step] = envs.observations
         policy, values[step] = agent(envs.observations)
-        action, probs[step] = policy.sample(shard.rng)
+        action, log_probs[step] = policy.sample(shard.rng)
         actions.append(action)
         rewards[step], terminated, truncated, final_observations = envs.step(action)
         dones[step] = terminated | truncated
@@ -52,7 +52,7 @@ def play_rollout(agent: Agent, steps: int, shard: Shard) -> Rollout:
             next_values[step, truncated] = agent(final_observations)[1]
     following = np.vstack([values[1:], agent(envs.observations)[1]])
     next_values[~dones] = following[~dones]
-    return Rollout(observations, np.array(actions), probs, rewards, dones, values, next_values)
+    return Rollout(observations, np.array(actions), log_probs, rewards, dones, values, next_values)
 
 
 def gae(

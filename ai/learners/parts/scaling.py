@@ -6,6 +6,10 @@ import numpy as np
 
 from ai.storage.state import State
 
+_WIDEST = 5.0  # no observation that was taken in is scaled to more than this
+_CLIP = 10.0  # for those that were not
+_FINEST = 1e-4  # of an input's mean: folded into float32 weights, a finer scale would magnify rounding
+
 
 class RunningMoments:
     """A running mean and variance, merged batch by batch (Chan et al. 1979)."""
@@ -18,9 +22,13 @@ class RunningMoments:
         self.count, self.mean, self.variance = 0, np.zeros(shape), np.ones(shape)
 
     def update(self, batch: np.ndarray) -> None:
-        self.count += len(batch)
-        share, shift = len(batch) / self.count, batch.mean(axis=0) - self.mean
-        self.variance = (1 - share) * (self.variance + share * shift**2) + share * batch.var(axis=0)
+        self.merge(len(batch), batch.mean(axis=0), batch.var(axis=0))
+
+    def merge(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
+        """Take in a batch that is known by its own moments."""
+        self.count += count
+        share, shift = count / self.count, mean - self.mean
+        self.variance = (1 - share) * (self.variance + share * shift**2) + share * variance
         self.mean = self.mean + share * shift
 
     @property
@@ -38,34 +46,53 @@ def fold_scaling(layer: np.ndarray, shift: np.ndarray, scale: np.ndarray) -> np.
     return np.vstack([weights, layer[-1] - shift @ weights])
 
 
+def unfold_scaling(layer: np.ndarray, shift: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """The inverse of `fold_scaling`."""
+    return fold_scaling(layer, -shift.astype(np.float64) / scale, 1 / scale.astype(np.float64))
+
+
 class InputScaling:
-    """Maps observations to (observations - shift) / scale. Until its first `update`, it changes nothing."""
+    """Standardises observations, large or small: (observations - shift) / scale.
+
+    The shift is the running mean. The scale is the running standard deviation, but wider for an input
+    that is seldom far from its mean, such as a rare flag: a saved network cannot clip its inputs, so
+    the scale itself must keep them in range. If it never `adapts`, it changes nothing.
+    """
 
     moments: State[RunningMoments]
+    reach: State[np.ndarray]  # each input's greatest distance from its mean
     shift: State[np.ndarray]
     scale: State[np.ndarray]
     adapts: State[bool]
 
     def __init__(self, inputs: int, adapts: bool = True) -> None:
-        self.moments, self.adapts = RunningMoments(inputs), adapts
+        self.moments, self.reach, self.adapts = RunningMoments(inputs), np.zeros(inputs), adapts
         self.shift, self.scale = np.zeros(inputs, np.float32), np.ones(inputs, np.float32)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        return (observations - self.shift) / self.scale if self.moments.count else observations
+        if not self.moments.count:
+            return observations
+        inputs = observations - self.shift
+        inputs /= self.scale
+        return inputs.clip(-_CLIP, _CLIP, out=inputs)
 
     def update(self, batches: Sequence[np.ndarray]) -> None:
-        """Take in some (count, inputs) arrays of observations."""
+        """Take in some (..., inputs) arrays of observations."""
         if not self.adapts:
             return
-        self.moments.update(np.concatenate(batches))
-        # Small inputs stay as they are: magnifying what a beginner sees swamps what comes later.
-        mean = self.moments.mean.astype(np.float32)
-        self.scale = self.moments.std.clip(1).astype(np.float32)
-        self.shift = mean - mean.clip(-self.scale, self.scale)
+        seen = np.concatenate([batch.reshape(-1, len(self.shift)) for batch in batches], dtype=np.float64)
+        self.moments.update(seen)
+        mean, std = self.moments.mean, np.sqrt(self.moments.variance)
+        self.reach = np.max([self.reach, seen.max(axis=0) - mean, mean - seen.min(axis=0)], axis=0)
+        scale = np.max([std, self.reach / _WIDEST, abs(mean) * _FINEST], axis=0)
+        self.shift, self.scale = np.array([mean, np.where(self.reach > 1e-20, scale, 1)], np.float32)
 
     def fold(self, layer: np.ndarray) -> np.ndarray:
         """The first layer for raw observations, from one for scaled observations."""
         return fold_scaling(layer, self.shift, self.scale)
+
+    def unfold(self, layer: np.ndarray) -> np.ndarray:
+        return unfold_scaling(layer, self.shift, self.scale)
 
 
 class RewardScaling:

@@ -12,13 +12,16 @@ from ai.policies.network import parameter_count
 class Tying:
     """Projects flat weights, or their gradient, onto those of a symmetric network; without a mirror, all are.
 
-    Outputs after those of the actions, such as a state's value, are their own mirror images.
+    If the network `plays`, its first outputs are the actions'. Others, such as a state's value, are
+    their own mirror images.
     """
 
-    def __init__(self, sizes: Sequence[int], mirror: Mirror | None) -> None:
+    def __init__(self, sizes: Sequence[int], mirror: Mirror | None, plays: bool = True) -> None:
         self.is_on = mirror is not None
         if mirror is not None:
-            outputs = np.append(mirror.actions, np.arange(len(mirror.actions), sizes[-1]))
+            outputs = np.arange(sizes[-1])
+            if plays:
+                outputs[: len(mirror.actions)] = mirror.actions
             weights = np.arange(parameter_count(sizes))
             self._images, signs = mirror_images(weights, sizes, mirror._replace(actions=outputs))
             self._signs = signs.astype(np.float32)
