@@ -99,20 +99,24 @@ def huber_gradient(
 
 
 def fit_values(net: Mlp, batch: Experience, dueling: bool) -> None:
-    """Change Q(s, a) to c * Q(s, a) + v(s), with c > 0, which keeps the order of the actions.
+    """Fit Q(s, a) = v(s) + scale * A(s, a) to the targets, by least squares, and write it into the network.
 
-    v is linear in the last hidden layer. It and c are fitted to the targets by least squares.
+    A is how far the present outputs are from their mean, so a scale above 0 keeps the order of the
+    actions. v is that mean, plus a linear function of the last hidden layer.
     """
     outputs, activations = net.forward(batch.observations)
     q, targets = q_values(outputs, dueling), double_targets(net, net, batch, dueling)
-    advantages = q[batch.actions, np.arange(len(targets))] - q.mean(axis=0)
-    spread = float(np.ptp(q, axis=0).mean()) or 1.0
-    features = np.column_stack([advantages / spread, activations[-1]])
-    change = least_squares(features, targets - q.mean(axis=0) - advantages)
-    scale = max(1 + change[0] / spread, min(_LEAST_SPREAD * abs(targets).mean() / spread, 1), 0.1)
+    mean_q, spread = q.mean(axis=0), float(np.ptp(q, axis=0).mean()) or 1.0
+    advantages = q[batch.actions, np.arange(len(targets))] - mean_q
+    scale = (
+        least_squares(np.column_stack([advantages / spread, activations[-1]]), targets - mean_q)[0] / spread
+    )
+    scale = max(scale, min(_LEAST_SPREAD * abs(targets).mean() / spread, 1), 1e-3)
+    value_weights = least_squares(activations[-1], targets - mean_q - scale * advantages)
+
     last = net.layers()[-1]
-    mean = q_values(last.T, dueling).mean(axis=0)  # the weights that give q.mean(axis=0)
-    last[:] = scale * last + ((1 - scale) * mean + change[1:])[:, None]
+    mean_weights = q_values(last.T, dueling).mean(axis=0)[:, None]  # those that give mean_q
+    last[:] = mean_weights + value_weights[:, None] + scale * (last - mean_weights)
 
 
 class _Drawn(NamedTuple):

@@ -17,7 +17,7 @@ SMALL = {"hidden": (16,), "lr": 0.01, "rollout": 8}
 @pytest.mark.parametrize("kind", [Ppo, A2c])
 def test_continuous_actions_find_their_aim_and_the_spread_narrows(kind):
     learner = make(kind, ToyArena(Cue, PLANE), **SMALL)
-    policy = train(learner, 40 if kind is Ppo else 15)
+    policy = train(learner, 30 if kind is Ppo else 15)
     np.testing.assert_allclose(policy.values(CUES), CUES * Cue.AIM, atol=0.06)
     assert PLANE.distribution(learner.net(learner.input_scaling(CUES))).std.max() < 0.2
 
