@@ -1,50 +1,60 @@
-"""Any Gymnasium environment with discrete actions as a task. A map is a seed for `reset`."""
+"""Any Gymnasium environment as a task. A map is a seed for `reset`."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.envs.registration import EnvSpec
 
-from ai.errors import RunError
-from ai.learners.arena import Series, Step, Transition
+from ai.learners.arena import Series
 from ai.learners.base import Algorithm
+from ai.memory import check_memory
 from ai.parallel.pool import Pool
-from ai.plugins import Plugin, failure, import_named
+from ai.plugins import Plugin
+from ai.policies.actions import Discrete
 from ai.policies.base import Policy, Programs
-from ai.policies.scripted import Random, Script
-from ai.storage.state import State
-from ai.tasks.base import EPISODE_FIELDS, Task, TaskSettings
+from ai.tasks.base import EPISODE_FIELDS, Task
 from ai.tasks.batch import Batch
+from ai.tasks.gymnasium.batch import GymBatch
+from ai.tasks.gymnasium.episode import END_NAMES, TERMINATED, TRUNCATED, Episode, step_all
+from ai.tasks.gymnasium.habits import Habits, probe
 from ai.tasks.gymnasium.interface import GymInterface
-from ai.tasks.interface import MAX_ACTIONS, Interface
+from ai.tasks.gymnasium.isolation import OwnGlobalGenerators, TakingTurns, undisturbed
+from ai.tasks.gymnasium.making import EnvMaker, close_env, warn_once
+from ai.tasks.gymnasium.players import Choose, choose_by_player, choose_by_programs
+from ai.tasks.gymnasium.seeds import env_seed, own_rng
+from ai.tasks.gymnasium.series import GymSeries
+from ai.tasks.gymnasium.settings import GymSettings
 from ai.tasks.model import Model
 from crossy.errors import InputError
 
-log = logging.getLogger("crossy")
-
-MAX_INPUTS = 100_000
-STEP_LIMIT = 10_000  # for an environment that registers no limit of its own
-_TERMINATED, _TRUNCATED = 1, 2
-_SIDE_BY_SIDE = 16  # environments that share a call of the policy
+_SIDE_BY_SIDE = 32  # at most; the instances of a job share each call of the policies
+_EPISODES_AN_INSTANCE = 4  # at least, so that making it pays
 
 
-class GymSettings(TaskSettings):
-    """The settings that belong to a Gymnasium environment as a task."""
+class Moment(NamedTuple):
+    """An episode after its reset, or after a step."""
+
+    episode: Episode
+    action: Any  # as the environment took it; None after the reset
 
 
 @dataclass(frozen=True)
 class GymTask(Task):
-    spec: EnvSpec
-    source: bytes | None = None  # of the file that registers it, if the user named one
-    end_names = ("none", "terminated", "truncated")
-    limit_end = _TRUNCATED
+    maker: EnvMaker
+    settings: GymSettings
+    time_limit: int | None  # the environment's own
+    habits: Habits = Habits()
+
     Settings = GymSettings
+    sections = ("env_kwargs",)
+    end_names = END_NAMES
+    limit_end = TRUNCATED
+
+    # Making one
 
     @classmethod
     def claims(cls, env: str, settings: Mapping[str, Any]) -> bool:
@@ -56,246 +66,183 @@ class GymTask(Task):
 
     @classmethod
     def build(cls, env: str, settings: GymSettings, reward: Plugin | None = None) -> "GymTask":
-        return cls.of(env, reward)
+        maker = EnvMaker.of(env, settings.env_kwargs)
+        sample = sample_of(maker)
+        interface = GymInterface.of(env, settings, sample.observation_space, sample.action_space)
+        task = cls(interface, reward, maker, settings, _time_limit(sample))
+        if maker not in _probed:
+            with undisturbed():
+                _probed[maker] = probe(
+                    lambda habits: replace(task, habits=habits).open(), interface.action_space
+                )
+        if cost := _probed[maker].cost:
+            warn_once(f"{env} {cost}")
+        return replace(task, habits=_probed[maker])
 
     @classmethod
-    def of(cls, name: str, reward: Plugin | None = None) -> "GymTask":
-        module, _, env_id = name.rpartition(":")
-        source = Plugin.of(name).source
-        if module:
-            import_named(module, source)
-        try:
-            env = gymnasium.make(env_id)
-        except Exception as error:
-            raise InputError(f"cannot make the environment {name!r}: {failure(error)}") from error
-        env.close()
-        actions, seen = env.action_space, env.observation_space
-        if not isinstance(actions, spaces.Discrete) or actions.n > MAX_ACTIONS:
-            raise InputError(
-                f"{name} has the actions {str(actions)[:80]}; the learners need a Discrete space "
-                f"of at most {MAX_ACTIONS:,}, so choose another environment or wrap this one"
-            )
-        if not _flattens(seen):
-            raise InputError(
-                f"{name} has observations ({type(seen).__name__}) that do not flatten to a vector "
-                f"of at most {MAX_INPUTS:,} numbers; choose another environment or wrap this one"
-            )
-        inputs = tuple(f"observation{index}" for index in range(spaces.flatdim(seen)))
-        interface = GymInterface(
-            env=name, inputs=inputs, actions=int(actions.n), first_action=int(actions.start)
-        )
-        assert env.unwrapped.spec is not None
-        return cls(interface, reward, gymnasium.spec(env.unwrapped.spec.id), source)
+    def of(cls, env: str, **settings: Any) -> "GymTask":
+        return cls.build(env, cls.Settings.parse(settings))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.source is None:
-            return type(self), (self.interface, self.reward, self.spec)
-        return _from_source, (self.interface, self.reward, self.spec.id, self.source)
-
-    @property
-    def episode_type(self) -> np.dtype:
-        fields = [*EPISODE_FIELDS, ("actions", "i4", (self.interface.actions,))]
-        return np.dtype((np.record, np.dtype(fields, align=True)))
+    # What it is
 
     @property
     def step_limit(self) -> int:
-        return self.spec.max_episode_steps or STEP_LIMIT
+        return self.time_limit or self.settings.step_cap
+
+    @cached_property
+    def episode_type(self) -> np.dtype:
+        """The mean and variance of each input are filled in where whole episodes are played."""
+        space, inputs = self.interface.action_space, (len(self.interface.inputs),)
+        fields = [
+            *EPISODE_FIELDS,
+            ("actions", "i4", (space.size if isinstance(space, Discrete) else 0,)),
+            ("input_mean", "f4", inputs),
+            ("input_variance", "f4", inputs),
+        ]
+        return np.dtype((np.record, np.dtype(fields, align=True)))
+
+    @property
+    def max_environments(self) -> int | None:
+        return 1 if self.habits.plays_alone else None
+
+    def rng(self, seed: int) -> np.random.Generator:
+        return own_rng(seed)
+
+    # Single episodes
+
+    def open(self, render_mode: str | None = None) -> Episode:
+        """A new instance, to be reset and in the end closed."""
+        name, make = self.maker.name, partial(self.maker, render_mode)
+        if self.habits.uses_global_generators:
+            make = partial(OwnGlobalGenerators, make)
+        if self.habits.is_exclusive:
+            make = partial(TakingTurns, make, name, (self.maker, render_mode), self.habits.follows_seed)
+        return Episode(make(), name, self.settings.frames, self.step_limit)
+
+    def start(self, seeds: Sequence[int]) -> list[Episode]:
+        """An episode under way for each seed, each on its own instance."""
+        if len(seeds) > 1 and self.habits.is_exclusive and not self.habits.follows_seed:
+            raise InputError(
+                f"{self.maker.name} can play only one episode at a time, and {len(seeds)} are needed here; "
+                "use a learner such as ppo or cmaes"
+            )
+        episodes = []
+        with ExitStack() as on_failure:
+            for seed in seeds:
+                episodes.append(on_failure.enter_context(closing(self.open())))
+                episodes[-1].reset(seed)
+            on_failure.pop_all()
+        return episodes
+
+    def inputs_of(self, episodes: Sequence[Episode]) -> np.ndarray:
+        return self.interface.read(np.array([episode.observation for episode in episodes]))
+
+    def moments(self, model: Model, seed: int, render_mode: str | None = None) -> Iterator[Moment]:
+        """Play one episode, and pause after its reset and after each step."""
+        space = self.interface.action_space
+        choose = choose_by_player(model.policy, space)
+        with closing(self.open(render_mode)) as episode:
+            episode.reset(env_seed(seed))
+            yield Moment(episode, None)
+            while not episode.end:
+                actions = choose([episode], np.zeros(1, int), self.inputs_of([episode]))
+                step_all([episode], space, actions)
+                yield Moment(episode, space.to_env(actions)[0])
+
+    def trace(self, model: Model, seed: int) -> Iterator[dict[str, Any]]:
+        seen: dict[str, Any] = {}
+        for episode, action in self.moments(model, seed):
+            if action is not None:
+                parts = {f"action{index}": part for index, part in enumerate(np.ravel(action))}
+                played = parts if np.ndim(action) else {"action": action.item()}
+                after = {"reward": episode.rewards[-1], "end": END_NAMES[episode.end] if episode.end else ""}
+                yield {"step": len(episode.actions)} | played | after | seen
+            seen = self.perceived(model, self.interface.inputs, episode.observation)
+
+    # Many episodes
 
     def batch(self, count: int, maps: range, pool: Pool | None = None) -> Batch:
         return GymBatch(self, count, maps)
 
     def series(self, maps: np.ndarray) -> Series:
-        return GymSeries(self, maps)
+        each = maps.shape[1]
+        return GymSeries(self, maps, [iter(range(first, first + each)) for first in range(0, maps.size, each)])
 
-    def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
-        assert isinstance(player, Random)
-        scripts = [Script(0, player.actions, player.moves(seed, self.step_limit)) for seed in maps.tolist()]
-        return self.run(Programs.pack(scripts), np.arange(len(maps)), maps)
-
-    def trace(self, model: Model, seed: int) -> Iterator[dict[str, Any]]:
-        env, first = Episode(self).reset(seed), self.interface.first_action
-        script = model.policy.moves(seed, self.step_limit) if isinstance(model.policy, Random) else None
-        while not env.end:
-            seen = self.perceived(model, self.interface.inputs, env.observation)
-            env.step(int(model.act(env.observation) - first if script is None else script[len(env.actions)]))
-            after = {"step": len(env.actions), "action": env.actions[-1] + first, "reward": env.rewards[-1]}
-            yield after | {"end": self.end_names[env.end] if env.end else ""} | seen
-
-    def run(self, programs: Programs, players: np.ndarray, maps: np.ndarray) -> np.ndarray:
-        episodes = np.zeros(len(maps), self.episode_type)
-        envs = [Episode(self) for _ in range(min(_SIDE_BY_SIDE, np.bincount(players).max()))]
-        for player in np.unique(players):
-            own = np.flatnonzero(players == player)
-            for start in range(0, len(own), len(envs)):
-                group = list(zip(own[start:], envs, strict=False))
-                self._play_side_by_side(
-                    partial(programs.values, player), [env.reset(maps[i]) for i, env in group]
-                )
-                for index, env in group:
-                    episodes[index] = env.figures()
-        for env in envs:
-            env.env.close()
+    def play(self, policies: Sequence[Policy], maps: np.ndarray, pool: Pool | None = None) -> np.ndarray:
+        grid = np.broadcast_to(maps, (len(policies), np.shape(maps)[-1]))
+        check_memory(2 * grid.size * self.episode_type.itemsize, f"{grid.size:,} episodes' records", "maps")
+        pool = Pool(1) if pool is None or self.habits.plays_alone else pool
+        if self.habits.follows_seed:
+            episodes = super().play(policies, maps, pool)
+        else:  # each policy meets the same history: a new instance, and then the maps in order
+            episodes = np.stack(pool.map(self.run_player, list(zip(policies, grid, strict=True))))
+        self.warn_of_cuts(episodes)
         return episodes
 
-    @staticmethod
-    def _play_side_by_side(values: Callable[[np.ndarray, int], np.ndarray], playing: list["Episode"]) -> None:
-        while playing:
-            observations = np.array([env.observation for env in playing], np.float32)
-            for env, action in zip(
-                playing, values(observations, len(playing[0].actions)).argmax(1).tolist(), strict=True
-            ):
-                env.step(action)
-            playing = [env for env in playing if not env.end]
+    def run(self, programs: Programs, players: np.ndarray, maps: np.ndarray) -> np.ndarray:
+        return self._run(choose_by_programs(programs, players, self.interface.action_space), maps)
 
-    def own_rewards(self, rewards: Any, actions: Any, ends: np.ndarray) -> np.ndarray:
+    def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
+        return self._run(choose_by_player(player, self.interface.action_space), maps)
+
+    def _run(self, choose: Choose, maps: np.ndarray) -> np.ndarray:
+        count = min(-(-len(maps) // _EPISODES_AN_INSTANCE), _SIDE_BY_SIDE)
+        if self.habits.is_exclusive or not self.habits.follows_seed:
+            count = 1
+        with closing(GymSeries(self, maps, [iter(range(len(maps)))] * count)) as series:
+            while series.under_way:
+                series.step(choose(series.under_way, series.numbers, series.observations))
+        return series.episodes
+
+    # Recording them
+
+    def write_record(self, record: Any, episode: Episode) -> None:
+        """Fill in a record of `episode_type` for an episode that has ended."""
+        steps = len(episode.actions)
+        record["map"], record["end"] = episode.seed, episode.end
+        record["steps"] = record["time"] = steps
+        record["score"] = record["reward"] = sum(episode.rewards)
+        if self.reward:
+            ends = np.append(np.zeros(steps - 1), episode.end)
+            record["reward"] = self.own_rewards(episode.rewards, np.array(episode.actions), ends).sum()
+        if counted := len(record["actions"]):
+            record["actions"] = np.bincount(episode.actions, minlength=counted)
+
+    def own_rewards(self, rewards: Sequence[float], actions: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """The rewards to learn from: the user's, if there is such a function."""
         if self.reward is None:
             return np.array(rewards, float)
         return self.reshaped(
             reward=np.array(rewards, float),
-            terminated=ends == _TERMINATED,
-            truncated=ends == _TRUNCATED,
-            action=np.array(actions) + self.interface.first_action,
+            terminated=ends == TERMINATED,
+            truncated=ends == TRUNCATED,
+            action=self.interface.action_space.to_env(actions),
         )
 
-
-def _from_source(interface: Interface, reward: Plugin | None, env_id: str, source: bytes) -> GymTask:
-    """A worker must run the user's file before it can know the environment."""
-    import_named(interface.env.rpartition(":")[0], source)
-    return GymTask(interface, reward, gymnasium.spec(env_id), source)
-
-
-def _flattens(space: spaces.Space) -> bool:
-    try:
-        return space.is_np_flattenable and 0 < spaces.flatdim(space) <= MAX_INPUTS
-    except NotImplementedError:
-        return False
-
-
-class Episode:
-    """One environment and what has happened in it since its reset."""
-
-    def __init__(self, task: GymTask) -> None:
-        self.task = task
-        self.env = gymnasium.make(task.spec, max_episode_steps=task.step_limit, disable_env_checker=True)
-        space = self.env.observation_space
-        is_flat = isinstance(space, spaces.Box) and len(space.shape) == 1
-        self._flatten: Callable[[Any], Any] = np.asarray if is_flat else partial(spaces.flatten, space)
-
-    def reset(self, seed: int) -> "Episode":
-        self.seed, self.end = int(seed), 0
-        self.actions: list[int] = []
-        self.rewards: list[float] = []
-        try:
-            self.observation = self._flatten(self.env.reset(seed=self.seed)[0])
-            if self.observation.shape != (len(self.task.interface.inputs),):
-                raise ValueError(f"an observation of shape {self.observation.shape} is not in its space")
-        except Exception as error:
-            raise self._failed(error) from error
-        return self
-
-    def step(self, action: int) -> None:
-        try:
-            seen, reward, terminated, truncated, _ = self.env.step(action + self.task.interface.first_action)
-            self.observation = self._flatten(seen)
-            self.rewards.append(float(reward))
-        except Exception as error:
-            raise self._failed(error) from error
-        self.actions.append(action)
-        self.end = _TERMINATED if terminated else _TRUNCATED if truncated else 0
-
-    def figures(self) -> np.ndarray:
-        steps = len(self.actions)
-        ends = np.append(np.zeros(steps - 1), self.end)
-        episode = np.zeros((), self.task.episode_type)
-        episode["map"], episode["steps"], episode["time"], episode["end"] = self.seed, steps, steps, self.end
-        episode["score"] = sum(self.rewards)
-        episode["reward"] = self.task.own_rewards(self.rewards, self.actions, ends).sum()
-        episode["actions"] = np.bincount(self.actions, minlength=self.task.interface.actions)
-        return episode
-
-    def _failed(self, error: Exception) -> RunError:
-        return RunError(f"{self.task.interface.env} failed after reset(seed={self.seed}): {failure(error)}")
-
-
-class GymBatch(Batch):
-    """Its state is each environment's seed and actions, which a resumed run plays again."""
-
-    paths: State[list[tuple[int, list[int]]]]
-
-    def __init__(self, task: GymTask, count: int, maps: range) -> None:
-        super().__init__(count, len(task.interface.inputs), maps)
-        self.task = task
-        self._envs = [Episode(task).reset(seed) for seed in self.next_maps(count)]
-        self._observe()
-
-    def step(self, actions: np.ndarray) -> Transition:
-        for env, action in zip(self._envs, np.asarray(actions).tolist(), strict=True):
-            env.step(action)
-        self.steps += len(self._envs)
-        ends = np.array([env.end for env in self._envs])
-        rewards = self.task.own_rewards([env.rewards[-1] for env in self._envs], actions, ends)
-        last = np.array([env.observation for env in self._envs if env.end == _TRUNCATED], np.float32)
-        for env in self._envs:
-            if env.end:
-                self.finished.append(env.figures()[None].view(np.uint8)[None])
-                env.reset(self.next_maps(1)[0])
-        self._observe()
-        return Transition(
-            rewards, ends == _TERMINATED, ends == _TRUNCATED, last.reshape(-1, self.observations.shape[1])
-        )
-
-    def resumed(self) -> None:
-        restarted = 0
-        for env, (seed, actions), observation in zip(self._envs, self.paths, self.observations, strict=True):
-            env.reset(seed)
-            for action in actions:
-                if not env.end:
-                    env.step(action)
-            if env.end or not np.array_equal(np.float32(env.observation), observation):
-                env.reset(seed)
-                restarted += 1
-        if restarted:
-            log.warning(
-                "%s does not repeat itself from a seed, so its episodes restart", self.task.interface.env
+    def warn_of_cuts(self, records: np.ndarray) -> None:
+        if self.time_limit is None and (records["steps"] >= self.step_limit).any():
+            warn_once(
+                f"an episode of {self.maker.name} was cut after {self.step_limit:,} steps, as it has no time "
+                "limit of its own; choose another cap with --set step_cap=N"
             )
-        self._observe()
-
-    def _observe(self) -> None:
-        self.observations = np.array([env.observation for env in self._envs], np.float32)
-        self.paths = [(env.seed, env.actions) for env in self._envs]
 
 
-class GymSeries:
-    def __init__(self, task: GymTask, maps: np.ndarray) -> None:
-        self.maps = maps
-        self.episodes = np.zeros(maps.shape, task.episode_type)
-        self.playing = np.arange(len(maps))
-        self._finished = np.zeros(len(maps), np.int64)  # maps, for each player
-        self._envs = [Episode(task).reset(seed) for seed in maps[:, 0]]
-        self.observations = self._observe()
+_probed: dict[EnvMaker, Habits] = {}
 
-    def step(self, actions: np.ndarray) -> Step:
-        for player, action in zip(self.playing.tolist(), np.asarray(actions).tolist(), strict=True):
-            self._envs[player].step(action)
-        outcomes = self._observe()
-        for player in self.playing.tolist():
-            if self._envs[player].end:
-                self._move_on(player)
-        stays = self._finished[self.playing] < self.maps.shape[1]
-        self.playing = self.playing[stays]
-        self.observations = self._observe()
-        return Step(outcomes, None if stays.all() else stays)
 
-    def _move_on(self, player: int) -> None:
-        env = self._envs[player]
-        self.episodes[player, self._finished[player]] = env.figures()
-        self._finished[player] += 1
-        if self._finished[player] < self.maps.shape[1]:
-            env.reset(self.maps[player, self._finished[player]])
-        else:
-            env.env.close()
+@lru_cache(maxsize=16)
+def sample_of(maker: EnvMaker) -> gymnasium.Env:
+    """A closed instance, to read its spaces and wrappers from."""
+    with undisturbed():
+        env = OwnGlobalGenerators(maker).env  # so that spaces which it draws at random are always the same
+        close_env(env, maker.name)
+    return env
 
-    def _observe(self) -> np.ndarray:
-        seen = np.array([self._envs[player].observation for player in self.playing], np.float32)
-        return seen.reshape(-1, len(self._envs[0].observation))
+
+def _time_limit(env: gymnasium.Env) -> int | None:
+    limits = []
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)  # `env.spec` has it only for a registered environment
+        env = env.env
+    return min(limits, default=None)

@@ -1,0 +1,126 @@
+"""From what a user types for --env to instances of the environment."""
+
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
+
+from ai.plugins import Plugin, failure, import_named
+from ai.tasks.gymnasium.settings import keyword_value
+from crossy.errors import InputError
+
+log = logging.getLogger("crossy")
+
+Entry = EnvSpec | Callable[..., gymnasium.Env]
+
+
+@dataclass(frozen=True, eq=False)
+class EnvMaker:
+    """Call it for a new instance. It travels to workers, which need no copy of the user's file."""
+
+    name: str
+    entry: Entry
+    source: bytes | None = None  # of the file that `name` names
+    keywords: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, env_kwargs: Mapping[str, Any]) -> "EnvMaker":
+        """`name` is `Id`, or a file or module and then an id, a function or a class: `my.py:make`."""
+        keywords = {key: keyword_value(typed) for key, typed in env_kwargs.items()}
+        return _find(name, Plugin.of(name).source, keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.source is None:
+            return type(self), (self.name, self.entry, None, self.keywords)
+        return _find, (self.name, self.source, self.keywords)  # a worker must run the file first
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, EnvMaker)
+            and self.entry is other.entry
+            and (self.name, repr(self.keywords)) == (other.name, repr(other.keywords))
+        )
+
+    def __call__(self, render_mode: str | None = None) -> gymnasium.Env:
+        keywords = deepcopy(self.keywords)
+        if render_mode and (isinstance(self.entry, EnvSpec) or _takes(self.entry, "render_mode")):
+            keywords["render_mode"] = render_mode
+        try:
+            if isinstance(self.entry, EnvSpec):  # every step is checked anyway, with a clearer message
+                env = gymnasium.make(self.entry, **{"disable_env_checker": True} | keywords)
+            else:
+                env = self.entry(**keywords)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"cannot make the environment {self.name!r}: {failure(error)}") from error
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"{self.name} gave a {type(env).__name__}; it should return a gymnasium.Env")
+        for space in ("observation_space", "action_space"):
+            if not isinstance(getattr(env, space, None), gymnasium.Space):
+                close_env(env, self.name)
+                raise InputError(f"{self.name} has no {space}; set it to one of gymnasium.spaces")
+        return env
+
+
+def close_env(env: gymnasium.Env, name: str) -> None:
+    """What was played stands, even if closing fails."""
+    try:
+        env.close()
+    except (Exception, SystemExit) as error:
+        warn_once(f"{name} failed to close: {failure(error)}")
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)
+
+
+def _find(name: str, source: bytes | None, keywords: dict[str, Any]) -> EnvMaker:
+    if name.endswith(".py"):
+        raise InputError(f"{name} is a file; name a function, class or id in it too, as in --env {name}:make")
+    place, _, last = name.rpartition(":")
+    own = getattr(import_named(place, source), last, None) if place else None
+    spec = _registered(last)
+    # A class that is registered under its own name is played as registered, with its time limit.
+    if callable(own) and not (spec and spec.entry_point in (own, f"{place}:{last}")):
+        return EnvMaker(name, own, source, keywords)
+    if spec is None:
+        raise _unknown_id(name)
+    return EnvMaker(name, spec, source, keywords)
+
+
+def _registered(env_id: str) -> EnvSpec | None:
+    """Without a version, the newest."""
+    try:
+        namespace, name, version = parse_env_id(env_id)
+    except gymnasium.error.Error:
+        return None
+    newest = find_highest_version(namespace, name) if version is None else version
+    return gymnasium.registry.get(get_env_id(namespace, name, newest))
+
+
+def _unknown_id(name: str) -> InputError:
+    place, _, env_id = name.rpartition(":")
+    reason = ""
+    try:
+        gymnasium.spec(env_id)
+    except gymnasium.error.Error as error:  # it knows near misses and newer versions
+        reason = " ".join(str(error).split())[:200].rstrip(".")
+    if place:
+        mend = f"{place} has no function or class of that name either"
+    else:
+        mend = f"if a package or file registers it, name that first, as in --env module:{env_id[:80]}"
+    return InputError(f"cannot make the environment {name[:200]!r} ({reason}); {mend}")
+
+
+def _takes(function: Callable[..., Any], keyword: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return keyword in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())
