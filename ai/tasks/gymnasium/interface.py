@@ -42,7 +42,7 @@ class ActionBounds(Schema):
 class GymInterface(Interface):
     """The inputs are the last `frames` observations, oldest first, each flattened."""
 
-    made_with: GymSettings = Field(default_factory=GymSettings)
+    made_with: GymSettings = Field(default_factory=lambda: GymSettings.parse({}))
     shape: tuple[PositiveInt, ...] = ()  # of one observation, if it is an array of several dimensions
     bounds: ActionBounds | None = None  # if the actions are continuous
 

@@ -68,6 +68,7 @@ class TakingTurns(gymnasium.Env):
                 _close_instance()
             env = self._take_turn()
         self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.metadata = env.metadata
 
     @property
     def unwrapped(self) -> gymnasium.Env:
@@ -91,6 +92,9 @@ class TakingTurns(gymnasium.Env):
                     env.step(deepcopy(earlier))
             self._actions.append(deepcopy(action))
             return self._note(env.step(action))
+
+    def render(self) -> Any:
+        return self.unwrapped.render() if self._has_turn() else None
 
     def close(self) -> None:
         with _LOCK:

@@ -9,7 +9,13 @@ from functools import cache
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
+from gymnasium.envs.registration import (
+    EnvSpec,
+    find_highest_version,
+    get_env_id,
+    load_env_creator,
+    parse_env_id,
+)
 
 from ai.plugins import Plugin, failure, import_named
 from ai.tasks.gymnasium.settings import keyword_value
@@ -52,7 +58,7 @@ class EnvMaker:
 
     def __call__(self, render_mode: str | None = None) -> gymnasium.Env:
         keywords = deepcopy(self.keywords)
-        if render_mode and (isinstance(self.entry, EnvSpec) or _takes(self.entry, "render_mode")):
+        if render_mode and _takes(self.entry, "render_mode"):
             keywords["render_mode"] = render_mode
         try:
             if isinstance(self.entry, EnvSpec):  # every step is checked anyway, with a clearer message
@@ -67,6 +73,8 @@ class EnvMaker:
             if not isinstance(getattr(env, space, None), gymnasium.Space):
                 close_env(env, self.name)
                 raise InputError(f"{self.name} has no {space}; set it to one of gymnasium.spaces")
+        if render_mode and env.render_mode is None:  # most environments read it only when they draw
+            env.unwrapped.render_mode = render_mode
         return env
 
 
@@ -121,6 +129,9 @@ def _unknown_id(name: str) -> InputError:
     return InputError(f"cannot make the environment {name[:200]!r} ({reason}); {mend}")
 
 
-def _takes(function: Callable[..., Any], keyword: str) -> bool:
+def _takes(entry: Entry, keyword: str) -> bool:
+    function: Any = entry.entry_point if isinstance(entry, EnvSpec) else entry
+    if not callable(function):
+        function = load_env_creator(str(function))
     parameters = inspect.signature(function).parameters
     return keyword in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())

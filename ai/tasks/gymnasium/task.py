@@ -1,10 +1,10 @@
 """Any Gymnasium environment as a task. A map is a seed for `reset`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -33,13 +33,6 @@ from crossy.errors import InputError
 
 _SIDE_BY_SIDE = 32  # at most; the instances of a job share each call of the policies
 _EPISODES_AN_INSTANCE = 4  # at least, so that making it pays
-
-
-class Moment(NamedTuple):
-    """An episode after its reset, or after a step."""
-
-    episode: Episode
-    action: Any  # as the environment took it; None after the reset
 
 
 @dataclass(frozen=True)
@@ -105,6 +98,14 @@ class GymTask(Task):
     def max_environments(self) -> int | None:
         return 1 if self.habits.plays_alone else None
 
+    @property
+    def observation_names(self) -> Sequence[str]:
+        return self.interface.inputs
+
+    @property
+    def renders(self) -> bool:
+        return "rgb_array" in sample_of(self.maker).metadata.get("render_modes", ())
+
     def rng(self, seed: int) -> np.random.Generator:
         return own_rng(seed)
 
@@ -112,7 +113,8 @@ class GymTask(Task):
 
     def open(self, render_mode: str | None = None) -> Episode:
         """A new instance, to be reset and in the end closed."""
-        name, make = self.maker.name, partial(self.maker, render_mode)
+        name = self.maker.name
+        make: Callable[[], gymnasium.Env] = partial(self.maker, render_mode)
         if self.habits.uses_global_generators:
             make = partial(OwnGlobalGenerators, make)
         if self.habits.is_exclusive:
@@ -137,27 +139,30 @@ class GymTask(Task):
     def inputs_of(self, episodes: Sequence[Episode]) -> np.ndarray:
         return self.interface.read(np.array([episode.observation for episode in episodes]))
 
-    def moments(self, model: Model, seed: int, render_mode: str | None = None) -> Iterator[Moment]:
-        """Play one episode, and pause after its reset and after each step."""
+    def steps(self, episode: Episode, model: Model, seed: int) -> Iterator[Any]:
+        """Play `seed` on an open instance. Yield None after its reset, and its action after each step."""
         space = self.interface.action_space
         choose = choose_by_player(model.policy, space)
-        with closing(self.open(render_mode)) as episode:
-            episode.reset(env_seed(seed))
-            yield Moment(episode, None)
-            while not episode.end:
-                actions = choose([episode], np.zeros(1, int), self.inputs_of([episode]))
-                step_all([episode], space, actions)
-                yield Moment(episode, space.to_env(actions)[0])
+        episode.reset(env_seed(seed))
+        yield None
+        while not episode.end:
+            actions = choose([episode], np.zeros(1, int), self.inputs_of([episode]))
+            step_all([episode], space, actions)
+            yield space.to_env(actions)[0]
 
     def trace(self, model: Model, seed: int) -> Iterator[dict[str, Any]]:
         seen: dict[str, Any] = {}
-        for episode, action in self.moments(model, seed):
-            if action is not None:
-                parts = {f"action{index}": part for index, part in enumerate(np.ravel(action))}
-                played = parts if np.ndim(action) else {"action": action.item()}
-                after = {"reward": episode.rewards[-1], "end": END_NAMES[episode.end] if episode.end else ""}
-                yield {"step": len(episode.actions)} | played | after | seen
-            seen = self.perceived(model, self.interface.inputs, episode.observation)
+        with closing(self.open()) as episode:
+            for action in self.steps(episode, model, seed):
+                if action is not None:
+                    yield {"step": len(episode.actions)} | self.outcome(episode, action) | seen
+                seen = self.perceived(model, self.observation_names, episode.observation)
+
+    def outcome(self, episode: Episode, action: Any) -> dict[str, Any]:
+        """The part of a trace's row that tells of the step just played."""
+        parts = {f"action{index}": part for index, part in enumerate(np.ravel(action))}
+        after = {"reward": episode.rewards[-1], "end": END_NAMES[episode.end] if episode.end else ""}
+        return (parts if np.ndim(action) else {"action": action.item()}) | after
 
     # Many episodes
 
@@ -166,7 +171,9 @@ class GymTask(Task):
 
     def series(self, maps: np.ndarray) -> Series:
         each = maps.shape[1]
-        return GymSeries(self, maps, [iter(range(first, first + each)) for first in range(0, maps.size, each)])
+        return GymSeries(
+            self, maps, [iter(range(first, first + each)) for first in range(0, maps.size, each)]
+        )
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray, pool: Pool | None = None) -> np.ndarray:
         grid = np.broadcast_to(maps, (len(policies), np.shape(maps)[-1]))
