@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pydantic import Field, PositiveInt, model_validator
 
 from ai.policies.actions import ActionSpace, Continuous, Discrete
-from ai.tasks.gymnasium.settings import GymSettings
+from ai.tasks.gymnasium.options import EnvOptions
 from ai.tasks.interface import MAX_ACTIONS, Interface
 from crossy.errors import InputError
 from crossy.schema import Schema
@@ -42,12 +42,12 @@ class ActionBounds(Schema):
 class GymInterface(Interface):
     """The inputs are the last `frames` observations, oldest first, each flattened."""
 
-    made_with: GymSettings = Field(default_factory=lambda: GymSettings.parse({}))
+    made_with: EnvOptions = Field(default_factory=lambda: EnvOptions.parse({}))
     shape: tuple[PositiveInt, ...] = ()  # of one observation, if it is an array of several dimensions
     bounds: ActionBounds | None = None  # if the actions are continuous
 
     @classmethod
-    def of(cls, env: str, settings: GymSettings, observations: spaces.Space, actions: spaces.Space) -> Self:
+    def of(cls, env: str, settings: EnvOptions, observations: spaces.Space, actions: spaces.Space) -> Self:
         """The interface to an environment with these spaces. Those that no policy fits are refused."""
         size, frames = _flat_size(observations), settings.frames
         if not 0 < size * frames <= MAX_INPUTS:
@@ -61,7 +61,7 @@ class GymInterface(Interface):
         return cls(
             env=env,
             inputs=tuple(f"observation{index}{age}" for age in ages for index in range(size)),
-            made_with=settings,
+            made_with=EnvOptions.parse({name: getattr(settings, name) for name in EnvOptions.model_fields}),
             shape=shape if len(shape) > 1 else (),
             **_action_fields(env, actions),
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import entry_points
 from typing import Any
 
 import gymnasium
@@ -18,7 +19,7 @@ from gymnasium.envs.registration import (
 )
 
 from ai.plugins import Plugin, failure, import_named
-from ai.tasks.gymnasium.settings import keyword_value
+from ai.tasks.gymnasium.options import keyword_value
 from crossy.errors import InputError
 
 log = logging.getLogger("crossy")
@@ -100,9 +101,19 @@ def _find(name: str, source: bytes | None, keywords: dict[str, Any]) -> EnvMaker
     # A class that is registered under its own name is played as registered, with its time limit.
     if callable(own) and not (spec and spec.entry_point in (own, f"{place}:{last}")):
         return EnvMaker(name, own, source, keywords)
-    if spec is None:
+    if spec is None and place and not source:
+        _register_ids_of(place)
+    if (spec := _registered(last)) is None:
         raise _unknown_id(name)
     return EnvMaker(name, spec, source, keywords)
+
+
+@cache
+def _register_ids_of(module: str) -> None:
+    """Some packages, such as MinAtar, register in a hook that Gymnasium no longer calls."""
+    for hook in entry_points(group="gymnasium.envs"):
+        if hook.attr and hook.module.partition(".")[0] == module.partition(".")[0]:
+            hook.load()()
 
 
 def _registered(env_id: str) -> EnvSpec | None:

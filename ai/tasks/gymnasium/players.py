@@ -18,7 +18,11 @@ _RANDOM_PLAY = 1  # the purpose of `own_rng`
 
 def choose_by_programs(programs: Programs, players: np.ndarray, space: ActionSpace) -> Choose:
     """Episode i is played by program `players[i]`. A step of all episodes is one call of compiled code."""
-    return lambda _, numbers, inputs: space.greedy(programs.values_of(players[numbers], inputs))
+    return lambda _, numbers, inputs: space.greedy(
+        np.concatenate(
+            [programs.values(who, row[None]) for who, row in zip(players[numbers], inputs, strict=True)]
+        )
+    )
 
 
 def choose_by_player(player: Policy, space: ActionSpace) -> Choose:

@@ -16,7 +16,7 @@ from ai.parallel.pool import Pool
 from ai.plugins import Plugin
 from ai.policies.actions import Discrete
 from ai.policies.base import Policy, Programs
-from ai.tasks.base import EPISODE_FIELDS, Task
+from ai.tasks.base import EPISODE_FIELDS, Task, TaskSettings
 from ai.tasks.batch import Batch
 from ai.tasks.gymnasium.batch import GymBatch
 from ai.tasks.gymnasium.episode import END_NAMES, TERMINATED, TRUNCATED, Episode, step_all
@@ -24,15 +24,19 @@ from ai.tasks.gymnasium.habits import Habits, probe
 from ai.tasks.gymnasium.interface import GymInterface
 from ai.tasks.gymnasium.isolation import OwnGlobalGenerators, TakingTurns, undisturbed
 from ai.tasks.gymnasium.making import EnvMaker, close_env, warn_once
+from ai.tasks.gymnasium.options import EnvOptions
 from ai.tasks.gymnasium.players import Choose, choose_by_player, choose_by_programs
 from ai.tasks.gymnasium.seeds import env_seed, own_rng
 from ai.tasks.gymnasium.series import GymSeries
-from ai.tasks.gymnasium.settings import GymSettings
 from ai.tasks.model import Model
 from crossy.errors import InputError
 
 _SIDE_BY_SIDE = 32  # at most; the instances of a job share each call of the policies
 _EPISODES_AN_INSTANCE = 4  # at least, so that making it pays
+
+
+class GymSettings(EnvOptions, TaskSettings):
+    """The settings that belong to a Gymnasium environment as a task."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The settings that belong to a Gymnasium environment as a task."""
+"""How an environment is made and read. A run takes these as settings, and its model remembers them."""
 
 import ast
 import json
@@ -8,9 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from ai.tasks.base import TaskSettings
 from crossy.errors import InputError
-from crossy.schema import whole_number
+from crossy.schema import Schema, whole_number
 
 STEP_CAP = 100_000
 MAX_FRAMES = 64
@@ -63,7 +62,7 @@ def _storable(keywords: Any) -> Any:
 Keywords = Annotated[dict[str, JsonValue], BeforeValidator(_storable)]
 
 
-class GymSettings(TaskSettings):
+class EnvOptions(Schema):
     env_kwargs: Keywords = Field(default_factory=dict)
     """Keywords for the environment's constructor, as in env_kwargs.is_slippery=false."""
     frames: int = Field(1, ge=1, le=MAX_FRAMES)
