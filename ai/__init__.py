@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from ai.analysis.export import export as export
     from ai.analysis.trees.distill import distill as distill
     from ai.analysis.trees.verify import verify as verify
+    from ai.api import benchmark as benchmark
     from ai.errors import Interrupted as Interrupted
     from ai.errors import RunError as RunError
-    from ai.experiments.benchmark import benchmark as benchmark
     from ai.experiments.erl_study import study as study
     from ai.experiments.train import train as train
     from ai.experiments.tuning.search import tune as tune
@@ -40,7 +40,7 @@ _HOMES = {
     "Settings": "ai.learners.base",
     "Strategy": "ai.learners.parts.evolution",
     "VectorSettings": "ai.learners.parts.evolution",
-    "benchmark": "ai.experiments.benchmark",
+    "benchmark": "ai.api",
     "distill": "ai.analysis.trees.distill",
     "evaluate": "ai.training.evaluation",
     "export": "ai.analysis.export",

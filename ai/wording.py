@@ -17,7 +17,9 @@ def setting_text(value: Any) -> str:
 
 def rules_note(rules: Mapping[str, Any]) -> str:
     """What to add to a score that was not made on the default rules."""
-    changes = " ".join(f"game.{name}={setting_text(value)}" for name, value in rules.items())
+    changes = " ".join(
+        f"{'' if name == 'mix' else 'game.'}{name}={setting_text(value)}" for name, value in rules.items()
+    )
     return f"; not on the default rules: {changes}" if rules else ""
 
 

@@ -10,17 +10,29 @@ from crossy.errors import InputError
 if TYPE_CHECKING:
     from crossy.features import FEATURES, GROUPS
     from crossy.game import Game, observe
-    from crossy.planner import plan
+    from crossy.planner import look_ahead, plan
     from crossy.rules import Action, End, Kind, Rules
 
 __version__ = "0.1.0"
-__all__ = ["FEATURES", "GROUPS", "Action", "End", "Game", "InputError", "Kind", "Rules", "observe", "plan"]
+__all__ = [
+    "FEATURES",
+    "GROUPS",
+    "Action",
+    "End",
+    "Game",
+    "InputError",
+    "Kind",
+    "Rules",
+    "look_ahead",
+    "observe",
+    "plan",
+]
 
 ENV_ID = "Crossy-v0"
 _HOMES = {
     "features": ("FEATURES", "GROUPS"),
     "game": ("Game", "observe"),
-    "planner": ("plan",),
+    "planner": ("look_ahead", "plan"),
     "rules": ("Action", "End", "Kind", "Rules"),
 }
 

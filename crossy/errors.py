@@ -10,13 +10,15 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and the mend."""
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the likeliest intended one."""
+def unknown(what: str, name: object, known: Iterable[str], guess: bool = True) -> InputError:
+    """The error for a name that is not among `known`. It offers one only for a slip of the fingers."""
     text, known = str(name)[:80], list(known)
-    close = get_close_matches(text.lower(), known, n=1, cutoff=0.7)
-    close = close or [option for option in known if text.lower().startswith(option)]
-    close = close or [option for option in known if option.endswith(f".{text}")]
-    close = close or get_close_matches(text.lower(), known, n=1)
+    section, _, word = text.lower().rpartition(".")
+    words = {option.rpartition(".")[2]: option for option in reversed(known) if option.startswith(section)}
+    close = [words[match] for match in get_close_matches(word, words, n=1, cutoff=0.75)]
+    close = close or get_close_matches(text.lower(), known, n=1, cutoff=0.9)
+    close = [option for option in close if guess and abs(len(option.rpartition(".")[2]) - len(word)) <= 2]
+    known = [option for option in known if option.startswith(section)] or known
     choices = ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")
     mend = f"did you mean {close[0]!r}?" if close else f"choose from {choices}"
     return InputError(f"unknown {what} {text!r}; {mend}")

@@ -1,18 +1,20 @@
 """Typed, frozen data that comes from users: rules, scenes and settings."""
 
 import json
+import os
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 
 from crossy.errors import InputError, unknown
 
 MAX_JSON_BYTES = 4 << 20
+MAX_YAML_BYTES = 256 << 10  # it is read a hundred times as slowly
 MAX_JSON_DEPTH = 16
 
 
@@ -27,6 +29,11 @@ class Schema(BaseModel):
         defer_build=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, data: Any) -> Any:
+        return in_known_case(data, cls.model_fields) if isinstance(data, Mapping) else data
+
     @field_validator("*", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
@@ -39,6 +46,10 @@ class Schema(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        if isinstance(cause := problem.get("ctx", {}).get("error"), InputError) and not str(cause).startswith(
+            "it "
+        ):
+            raise cause from None
         name = prefix + ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
             owner, stem = cls._owner(problem["loc"][:-1]), name.removesuffix(str(problem["loc"][-1]))
@@ -60,6 +71,19 @@ class Schema(BaseModel):
         return owner
 
 
+def in_known_case(data: Mapping[Any, Any], known: Collection[str]) -> dict[Any, Any]:
+    """`data`, with each key that differs from a known one in letter case alone spelled as that one."""
+    if all(key in known for key in data):
+        return dict(data)
+    spellings, result = {name.lower(): name for name in known}, {}
+    for key, value in data.items():
+        name = key if key in known else spellings.get(str(key).strip().lower(), key)
+        if name in result:
+            raise InputError(f"{name} is given twice, in different letter case; keep one")
+        result[name] = value
+    return result
+
+
 def whole_number(text: str) -> int:
     """Read `64`, `64.0`, `1e5` or `100_000`."""
     try:
@@ -71,6 +95,12 @@ def whole_number(text: str) -> int:
     raise InputError("it should be a whole number, such as 64, 1e5 or 100_000")
 
 
+def as_list(text: str) -> list[str]:
+    """Read `a,b`, `[a, b]` or `none`."""
+    text = text.strip("[]() ")
+    return [] if text.lower() == "none" else [part.strip("'\" ") for part in text.split(",") if part.strip()]
+
+
 def _as_typed(value: Any, annotation: Any) -> Any:
     """Turn what was typed for a field into what pydantic takes for its type."""
     if hasattr(value, "tolist"):  # NumPy scalars and arrays
@@ -80,13 +110,14 @@ def _as_typed(value: Any, annotation: Any) -> Any:
         return None
     if sequence := next((option for option in options if get_origin(option) is tuple), None):
         if isinstance(value, str):
-            value = value.strip("[]() ")
-            parts = [] if value.lower() == "none" else value.split(",")
-            value = [part.strip("'\" ") for part in parts if part.strip()]
+            value = as_list(value)
         items = [value] if isinstance(value, int | float) else value
         if isinstance(items, list | tuple):
             return [_as_typed(item, get_args(sequence)[0]) for item in items]
         return value
+    words = [word for option in options if get_origin(option) is Literal for word in get_args(option)]
+    if isinstance(value, str) and value not in words and value.strip().lower() in words:
+        return value.strip().lower()
     if isinstance(value, bool) and (int in options or float in options):
         raise InputError("it should be a number")
     if isinstance(value, str) and int in options and str not in options and float not in options:
@@ -103,13 +134,49 @@ def _options(annotation: Any) -> list[Any]:
     return [annotation]
 
 
+def read_data(path: str | Path, what: str) -> Any:
+    """Read a file that a user wrote: YAML if its suffix says so, and otherwise JSON."""
+    is_yaml = Path(path).suffix.lower() in (".yaml", ".yml")
+    return (_parse_yaml if is_yaml else parse_json)(_read(path, what), f"{what} {path}")
+
+
 def read_json(path: str | Path, what: str) -> Any:
     """Read a JSON file of bounded size and depth. `what` names it in messages."""
+    return parse_json(_read(path, what), f"{what} {path}")
+
+
+def _read(path: str | Path, what: str) -> bytes:
     try:
-        with Path(path).open("rb") as file:
-            return parse_json(file.read(MAX_JSON_BYTES + 1), f"{what} {path}")
+        with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111 (pathlib's can raise)
+            return file.read(MAX_JSON_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {what} {path}: {error.strerror}; check the path") from None
+
+
+def _parse_yaml(raw: bytes, what: str) -> Any:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            return _without_repeats(
+                [(str(key), value) for key, value in self.construct_pairs(node, deep=True)]
+            )
+
+    # What looks like a date is a name.
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+    if len(raw) > MAX_YAML_BYTES:
+        raise InputError(
+            f"{what} is over the limit of {MAX_YAML_BYTES >> 10} kB for YAML; is it the right file?"
+        )
+    try:
+        data = yaml.load(raw, Loader)
+    except RecursionError:
+        raise _too_deep(what) from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{what} is not valid YAML: {' '.join(str(error).split())[:300]}; mend it") from None
+    if data is None:
+        raise InputError(f"{what} is empty; it should hold lines such as `pop: 64`")
+    return _bounded(data, what)
 
 
 def parse_json(raw: bytes, what: str) -> Any:
@@ -118,26 +185,35 @@ def parse_json(raw: bytes, what: str) -> Any:
         raise InputError(f"{what} is over the limit of {MAX_JSON_BYTES >> 20} MB; is it the right file?")
     if not raw.strip():
         raise InputError(f"{what} is empty; it should hold JSON, as in {{}}")
-    too_deep = InputError(f"{what} is nested more than {MAX_JSON_DEPTH} deep; is it the right file?")
     try:
         data = json.loads(raw, object_pairs_hook=_without_repeats)
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep(what) from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        mend = "JSON takes straight double quotes, and no comments or trailing commas"
+        mend = "JSON takes straight double quotes, no trailing commas, and no comments (a .yaml file may)"
         raise InputError(f"{what} is not valid JSON at {place}: {error.msg}; {mend}") from None
     except UnicodeDecodeError:
         raise InputError(f"{what} is not Unicode text; save it as UTF-8") from None
     except ValueError as error:
         raise InputError(f"{what}: {error}") from None
+    return _bounded(data, what)
+
+
+def _bounded(data: Any, what: str) -> Any:
     level = [data]
     for _ in range(MAX_JSON_DEPTH + 1):
-        nested = (item.values() if isinstance(item, dict) else item for item in level if _nests(item))
+        nested = [item.values() if isinstance(item, dict) else item for item in level if _nests(item)]
+        if sum(map(len, nested)) > MAX_JSON_BYTES:  # YAML's aliases can make a small file vast
+            raise InputError(f"{what} holds over {MAX_JSON_BYTES:,} values; is it the right file?")
         level = [child for children in nested for child in children]
     if level:
-        raise too_deep
+        raise _too_deep(what)
     return data
+
+
+def _too_deep(what: str) -> InputError:
+    return InputError(f"{what} is nested more than {MAX_JSON_DEPTH} deep; is it the right file?")
 
 
 def _nests(item: Any) -> bool:

@@ -71,7 +71,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         try:
-            status, message = _run(_parse(list(sys.argv[1:] if argv is None else argv)))
+            args = _parse(list(sys.argv[1:] if argv is None else argv))
+            if argv is None and getattr(args, "json", False):
+                _reserve_stdout()
+            status, message = _run(args)
         finally:
             for number, handler in before.items():  # an exit that has begun is not to be interrupted
                 signal.signal(number, signal.SIG_IGN if argv is None else handler)
@@ -88,6 +91,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if message:
         print(message, file=sys.stderr)
     return status
+
+
+def _reserve_stdout() -> None:
+    """Keep standard output for the result: what a simulator or C code writes goes to standard error."""
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

@@ -3,7 +3,10 @@
 import argparse
 from typing import Any
 
-MODEL_HELP = "a model file, a run folder, ALGO/latest, or random, forward, reflex, planner or champion"
+MODEL_HELP = (
+    "a model file, a run folder, ALGO/latest, my.py:agent, FILE.onnx, "
+    "or random, forward, reflex, lookahead, planner or champion"
+)
 _AS_SETTINGS = ("algo", "env", "seed", "steps", "seconds", "episodes", "target", "name", "init")
 
 
@@ -51,7 +54,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_env(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--env", metavar="ID", help="a Gymnasium environment, such as CartPole-v1 or module:Id"
+        "--env", metavar="ID", help="a Gymnasium environment, such as CartPole-v1, module:Id or my.py:make"
     )
 
 

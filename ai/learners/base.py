@@ -40,7 +40,10 @@ class Algorithm(ABC):
     @classmethod
     def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
         """The defaults of a run that starts from `policy`. Those that name no setting are ignored."""
-        shape = {"activation": getattr(policy, "activation", "relu"), "symmetric": False}
+        shape = {
+            "activation": getattr(policy, "activation", "relu"),
+            "symmetric": _is_symmetric(policy, mirror),
+        }
         return shape | ({"hidden": policy.hidden} if isinstance(policy, Network) else {})
 
     def start_from(self, policy: Policy) -> None:
@@ -75,6 +78,15 @@ class Learner(Algorithm):
     def luckiest(self) -> Policy:
         """The policy that played the last iteration's best single episode."""
         return self.candidates()[0]
+
+
+def _is_symmetric(policy: Policy, mirror: Mirror | None) -> bool:
+    """Whether the policy treats every situation as it does its mirror image, up to rounding."""
+    if mirror is None or not policy.compiles:
+        return False
+    inputs = np.random.default_rng(0).uniform(-1, 1, (64, policy.inputs)).astype(np.float32)
+    values, images = policy.values(inputs), policy.values(inputs[:, mirror.inputs] * mirror.signs)
+    return bool(abs(values - images[:, mirror.actions]).max() <= 1e-4 * abs(values).max())
 
 
 def check_parameters(count: int) -> None:

@@ -1,14 +1,16 @@
 """What all policies share, and how many of them are packed for compiled code."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ai.errors import Diverged
+from ai.policies.actions import ActionSpace
 from ai.policies.forms import PADDING, Activation
 
 ACTIVATIONS = tuple(activation.name.lower() for activation in Activation)
@@ -44,13 +46,18 @@ class Programs:
 
     def values(self, index: int, inputs: np.ndarray, step: int = 0) -> np.ndarray:
         """The action values of one policy for a (batch, inputs) array."""
-        from ai.policies.forward import run_batch  # loads Numba, so only when it is needed
+        return self.values_of(np.full(len(inputs), index), inputs, step)
 
-        code = self.code[self.code_starts[index] : self.code_starts[index + 1]]
+    def values_of(self, who: np.ndarray, inputs: np.ndarray, step: int = 0) -> np.ndarray:
+        """The action values of policy `who[i]` for `inputs[i]`. `who` is int64, and must be in range."""
+        from ai.policies.forward import run_programs  # loads Numba, so only when it is needed
+
         out = np.empty((len(inputs), self.actions), np.float32)
         slots = np.empty(max(self.slots, inputs.shape[1]), np.float32)
         inputs = np.require(inputs, np.float32, ["C", "W"])
-        run_batch(code, self.weights[self.weight_starts[index] :], inputs, step, slots, out)
+        run_programs(
+            self.code, self.weights, self.code_starts, self.weight_starts, who, inputs, step, slots, out
+        )
         return out
 
 
@@ -71,6 +78,18 @@ class Policy(ABC):
     def is_sound(self) -> bool:
         """Whether the fields, which may come from a file, make a program that is safe to run."""
         return False
+
+    def fitted(self, observation_shape: tuple[int, ...], space: ActionSpace) -> Self:
+        """If it `fits_any_task`: itself, for these observations and actions."""
+        return replace(self, inputs=math.prod(observation_shape), actions=space.size)
+
+    def size(self) -> dict[str, Any]:
+        """Its kind, and how many hidden nodes and links (weights, biases included) it has."""
+        hidden, weights = (
+            getattr(self, "hidden", 0),
+            getattr(self, "parameters", getattr(self, "weights", ())),
+        )
+        return {"kind": self.kind, "hidden_nodes": int(np.sum(hidden)), "links": len(weights)}
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
         """(batch, inputs) to (batch, actions)."""

@@ -118,3 +118,28 @@ def run_batch(
         values = slots[action_values(code, weights, out.shape[1], step, slots) :]
         for action in range(out.shape[1]):
             out[row, action] = values[action]
+
+
+@kernel(*SOURCES)
+def run_programs(
+    code: np.ndarray,
+    weights: np.ndarray,
+    code_starts: np.ndarray,
+    weight_starts: np.ndarray,
+    who: np.ndarray,
+    inputs: np.ndarray,
+    step: int,
+    slots: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the values of program `who[i]` for `inputs[i]` to `out[i]`. `slots` keeps the last nodes."""
+    for row in range(len(inputs)):
+        for column in range(inputs.shape[1]):
+            slots[column] = inputs[row, column]
+        own_code, own_weights = (
+            code[code_starts[who[row]] : code_starts[who[row] + 1]],
+            weights[weight_starts[who[row]] :],
+        )
+        values = slots[action_values(own_code, own_weights, out.shape[1], step, slots) :]
+        for action in range(out.shape[1]):
+            out[row, action] = values[action]

@@ -23,6 +23,6 @@ def to_data(policy: Policy) -> dict[str, Any]:
 def from_data(data: dict[str, Any]) -> Policy:
     """Raises `ValueError`, `KeyError` or `TypeError` if the data is no policy."""
     policy = KINDS[data["kind"]](**{name: value for name, value in data.items() if name != "kind"})
-    if not policy.is_sound():
+    if type(policy.inputs) is not int or type(policy.actions) is not int or not policy.is_sound():
         raise ValueError(f"its {policy.kind} is inconsistent")
     return policy

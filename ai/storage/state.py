@@ -61,6 +61,8 @@ def capture(value: Any, where: str = "self") -> Any:
 def restore(present: Any, state: Any) -> Any:
     """The value that `state` describes. Objects and generators within `present` are filled in place."""
     if isinstance(present, np.ndarray) and isinstance(state, np.ndarray) and present.dtype.names:
+        if state.dtype.names != present.dtype.names:
+            raise _from_other_code(f"has records of {state.dtype.names}, not of {present.dtype.names}")
         return state.astype(present.dtype)  # a file does not keep a record's alignment
     if not isinstance(state, dict):
         return state
@@ -113,12 +115,16 @@ def _restore_object(present: Any, entries: dict[str, Any]) -> None:
         if name not in expected and not (may_grow and _is_state(present, name))
     ]
     if problems:
-        raise InputError(
-            f"the checkpoint {problems[0]}, so it is from other code; "
-            "resume with the code that wrote it, or start a new run with --init"
-        )
+        raise _from_other_code(problems[0])
     for name, item in entries.items():
         vars(present)[name] = restore(getattr(present, name, None), item)
+
+
+def _from_other_code(problem: str) -> InputError:
+    return InputError(
+        f"the checkpoint {problem}, so it is from other code; "
+        "resume with the code that wrote it, or start a new run with --init"
+    )
 
 
 def _state_names(owner: Any) -> tuple[str, ...]:

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from ai.learners.arena import Mirror, Series
 from ai.learners.base import Algorithm
 from ai.parallel.pool import Pool
 from ai.plugins import Plugin
+from ai.policies.agent import Agent
 from ai.policies.base import Policy, Programs
 from ai.policies.network import Network
 from ai.tasks.interface import Interface
 from ai.tasks.model import Model
+from crossy.errors import InputError
 from crossy.schema import Schema
 
 if TYPE_CHECKING:
@@ -44,6 +46,11 @@ class TaskSettings(Schema):
         """Where they make the rules differ from the default ones."""
         return {}
 
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        """The user's own code that they name."""
+        return ()
+
     def to_json(self) -> dict[str, Any]:
         """What `config.json` holds of them."""
         return self.model_dump(mode="json")
@@ -58,6 +65,9 @@ class Task(ABC):
 
     Settings: ClassVar[type[TaskSettings]]
     sections: ClassVar[tuple[str, ...]] = ()  # those of them that hold others, as in `game.preset`
+    # Settings that choose the rules anew: a layer that gives one clears these from earlier layers.
+    replaces: ClassVar[dict[str, tuple[str, ...]]] = {}
+    score_neutral: ClassVar[tuple[str, ...]] = ()  # patterns of its settings that leave scores comparable
     end_names: ClassVar[tuple[str, ...]]  # what an episode's `end` means; 0 is no ending
     limit_end: ClassVar[int]  # the ending of an episode that reached the step limit
     fixed_players: ClassVar[tuple[str, ...]] = ("random",)  # that give its scores a scale, strongest first
@@ -93,8 +103,7 @@ class Task(ABC):
         """The task to play `model` on, and the model as it plays there. One that does not fit is refused."""
         task = cls.build(env, settings)
         if model.policy.fits_any_task:
-            policy = replace(model.policy, inputs=len(task.interface.inputs), actions=task.interface.actions)
-            model = replace(model, policy=policy, interface=task.interface)
+            model = model.fitted(task.interface.whole())
         model.interface.check_fits(task.interface)
         return model, task
 
@@ -117,7 +126,24 @@ class Task(ABC):
     def mirror(self) -> Mirror | None:
         return self.interface.mirror
 
-    def variants(self) -> dict[str, Self]:
+    @property
+    def rule_changes(self) -> dict[str, Any]:
+        """Where the rules differ from the default ones. Scores compare only under the same rules."""
+        return self.interface.rule_changes
+
+    def rule_settings(self) -> dict[str, Any]:
+        """The settings, by the names that --set takes, that test any player by these very rules."""
+        return self.interface.settings()
+
+    def from_scene(self, scene: Any) -> "Task":
+        """The task with every episode starting from a scene: a file, or its data."""
+        raise InputError(f"{self.interface.env} has no scenes; leave out --scene")
+
+    def recording_endings(self) -> "Task":
+        """The task with the last steps of each episode in its records, if it can tell why lives are lost."""
+        return self
+
+    def variants(self) -> Mapping[str, "Task"]:
         """If it mixes several sets of rules: a task for each, by name."""
         return {}
 
@@ -176,6 +202,8 @@ class Task(ABC):
         return episodes
 
     def _play_player(self, player: Policy, maps: np.ndarray, pool: Pool) -> np.ndarray:
+        if isinstance(player, Agent):  # here and in order, so that one with chance or state repeats itself
+            return self.run_player(player, maps)
         parts = np.array_split(maps, min(len(maps), max(4 * pool.size, len(maps) // 256)))
         return np.concatenate(pool.map(self.run_player, [(player, part) for part in parts]))
 

@@ -1,5 +1,6 @@
 """What stands between a policy and its environment: the inputs that it reads, and the actions it gives."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -38,7 +39,7 @@ class Interface(Schema):
 
     @property
     def observation_size(self) -> int:
-        return int(np.prod(self.observation_shape))
+        return math.prod(self.observation_shape)
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -71,6 +72,10 @@ class Interface(Schema):
     def mirror(self) -> Mirror | None:
         """The environment's left-right symmetry, as it shows in these inputs."""
         return None
+
+    def whole(self) -> "Interface":
+        """The interface of a player that takes whole observations in the same environment."""
+        return self
 
     def with_code(self, inputs: Any, source: object) -> "Interface":
         """Itself with the user's input functions at hand, which `inputs` must name again."""

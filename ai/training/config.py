@@ -21,8 +21,12 @@ from ai.training.settings import (
     EvalSettings,
     RunSettings,
     setting_fields,
+    unknown_setting,
 )
-from crossy.errors import InputError, unknown
+from crossy.errors import InputError
+from crossy.schema import in_known_case
+
+_PLUGIN_SETTINGS = ("algo", "reward", "fitness")
 
 
 @dataclass(frozen=True)
@@ -81,16 +85,19 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
 
     Code that they name is imported, so pass a file's settings through `read_config` first.
     """
+    layers = tuple(map(flatten, layers))
     algo = merge(*layers).get("algo", RunSettings.model_fields["algo"].default)
     flat = merge(*(_as_own(layer, algo) for layer in layers))
     plugins = _take_plugins(flat)
     chosen = RunSettings.parse({key: flat[key] for key in ("algo", "env") if key in flat})
     algorithm, kind = _algorithm(chosen.algo, plugins), task_kind(chosen.env, flat)
-    defaults = kind.defaults(chosen.algo, algorithm)
+    defaults, fields = kind.defaults(chosen.algo, algorithm), algorithm.Settings.model_fields
+    flat = merge(*(in_known_case(_as_own(layer, algo), fields) for layer in layers)) | {
+        key: flat[key] for key in _PLUGIN_SETTINGS if key in flat
+    }
     flat = merge(defaults, flat) | {"algo": chosen.algo, "env": kind.own_name(chosen.env)}
     if all(str(flat.get(budget)).lower() in ("none", "null") for budget in BUDGETS):
         flat["steps"] = defaults.get("steps", Algorithm.game_defaults["steps"])
-    fields = algorithm.Settings.model_fields
     taken = {*RunSettings.model_fields, *SECTIONS, *kind.Settings.model_fields, "format"}
     if clashes := fields.keys() & taken:
         raise InputError(
@@ -107,6 +114,7 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     sections: Flat = {
         name: schema.parse(section(flat, name), prefix=f"{name}.") for name, schema in SECTIONS.items()
     }
+    plugins |= {plugin.name: plugin for plugin in task_settings.plugins}
     return Config(
         run, kind, task_settings, **sections, learner=learner.model_dump(mode="json"), plugins=plugins
     )
@@ -124,7 +132,14 @@ def parse_task_settings(
     for key in [key for key in bare if key not in kind.Settings.model_fields]:
         if key in TRAINER_NAMES or any(key.partition(".")[0] in other.sections for other in TASKS):
             raise InputError(f"the setting {key} does not apply to {env}; leave it out")
-        raise unknown("setting", key, [*also_known, *own])
+        raise unknown_setting(key, [*also_known, *own])
+    for key in flat:
+        if (
+            key not in own
+            and any(name.startswith(key.partition(".")[0] + ".") for name in own)
+            and "." in key
+        ):
+            raise unknown_setting(key, own)
     return kind.Settings.parse(nested | bare)
 
 
@@ -137,7 +152,7 @@ def _as_own(layer: Mapping[str, Any], algo: Any) -> Flat:
 def _take_plugins(flat: Flat) -> dict[str, Plugin]:
     """Load the user's own code, and leave its names in `flat`."""
     plugins: dict[str, Plugin] = {}
-    for key in ("algo", "reward", "fitness"):
+    for key in _PLUGIN_SETTINGS:
         if names_code(flat.get(key)) or callable(flat.get(key)) or isinstance(flat.get(key), Plugin):
             plugin = Plugin.of(flat[key])
             plugin.load()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ai.parallel.pool import Pool
+from ai.policies.base import Policy
 from ai.stats import mean_interval
 from ai.storage.files import write_csv
 from ai.storage.registry import LOGDIR
@@ -31,6 +32,7 @@ class Evaluation:
     episodes: np.ndarray
     task: Task
     bank: str | None
+    by_rules: dict[str, "Evaluation"] = field(default_factory=dict)  # of a mix: each set of rules on all maps
 
     @property
     def scores(self) -> np.ndarray:
@@ -72,7 +74,7 @@ class Evaluation:
     @property
     def rules(self) -> dict[str, Any]:
         """Where the rules differ from the default ones."""
-        return self.task.interface.rule_changes
+        return self.task.rule_changes
 
     def worst(self, count: int = 5) -> list[dict[str, Any]]:
         return [
@@ -81,7 +83,9 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         names = ("mean", "ci95", "median", "quartiles", "survival", "score_per_step", "ends", "rules", "bank")
-        lists = {"worst": self.worst(), "maps": self.episodes["map"], "scores": self.scores}
+        lists: dict[str, Any] = {"worst": self.worst(), "maps": self.episodes["map"], "scores": self.scores}
+        if self.by_rules:
+            lists["by_rules"] = {name: one.mean for name, one in self.by_rules.items()}
         return {"env": self.task.interface.env} | {name: getattr(self, name) for name in names} | lists
 
     def write_csv(self, path: Path) -> None:
@@ -100,24 +104,41 @@ class Evaluation:
         return row | self.task.episode_details(episode)
 
 
+def play_once(
+    task: Task, policy: Policy, maps: np.ndarray, pool: Pool | None, bank: str | None
+) -> Evaluation:
+    """One episode on each map, and under a mix, on each map under each set of rules."""
+    each = {name: play_once(variant, policy, maps, pool, bank) for name, variant in task.variants().items()}
+    if not each:
+        return Evaluation(task.play([policy], maps, pool)[0], task, bank)
+    return Evaluation(
+        np.concatenate([one.episodes for one in each.values()], dtype=task.episode_type), task, bank, each
+    )
+
+
 def prepare(
-    model: str | Path | Model,
+    model: Any,
     env: str | None = None,
     settings: Mapping[str, Any] | None = None,
     logdir: str | Path = LOGDIR,
+    scene: Any = None,
+    own_rules: bool = True,
 ) -> tuple[Model, Task]:
-    """A model and the task to play it on: its own environment and rules, changed by `settings`."""
-    model, flat = load(model, logdir), flatten(settings or {})
+    """A model and the task to play it on: its own environment and rules, changed by `settings`.
+
+    Without `own_rules`, the rules are the default ones, changed by `settings`.
+    """
+    flat = flatten(settings or {})
+    model = load(model, logdir, inputs=flat.get("inputs"))
     refuse_named_code({"env": model.interface.env}, {"env": env}, "the model")
     env = env or model.interface.env
     model, flat = _take_player_settings(model, flat)
-    kind = task_kind(env, merge(model.interface.settings(), flat))
-    own = {
-        key: value
-        for key, value in model.interface.settings().items()
-        if key.partition(".")[0] in kind.Settings.model_fields
-    }
-    return kind.for_model(model, env, parse_task_settings(kind, env, merge(own, flat)))
+    reading = model.interface.input_settings()
+    stored = {key: value for key, value in model.interface.settings().items() if own_rules or key in reading}
+    kind = task_kind(env, merge(stored, flat))
+    own = {key: value for key, value in stored.items() if key.partition(".")[0] in kind.Settings.model_fields}
+    model, task = kind.for_model(model, env, parse_task_settings(kind, env, merge(own, flat)))
+    return model, task if scene is None else task.from_scene(scene)
 
 
 def _take_player_settings(model: Model, flat: Flat) -> tuple[Model, Flat]:
@@ -140,16 +161,21 @@ def write_trace(path: Path, model: Model, task: Task, seed: int) -> None:
 
 
 def evaluate(
-    model: str | Path | Model,
+    model: Any,
     maps: int | Sequence[int] = 200,
     *,
     bank: str = "dev",
     env: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    scene: Any = None,
+    endings: bool = False,
     workers: int | None = None,
     logdir: str | Path = LOGDIR,
 ) -> Evaluation:
-    """Play a model once on each of the first `maps` maps of a bank, or on each map of a list."""
+    """Play a model once on each of the first `maps` maps of a bank, or on each map of a list.
+
+    With `endings`, the episodes hold their last steps, where the task can record them.
+    """
     listed = not isinstance(maps, str) and isinstance(maps, Iterable)
     if listed:
         seeds = np.array([check_seed(seed) for seed in maps])  # type: ignore[union-attr]
@@ -157,6 +183,7 @@ def evaluate(
         seeds = banks.bank(bank, whole_number(str(maps)))
     if not len(seeds):
         raise InputError("the list of maps is empty; give at least one")
-    model, task = prepare(model, env, settings, logdir)
+    model, task = prepare(model, env, settings, logdir, scene)
+    task = task.recording_endings() if endings else task
     with Pool(workers) as pool, closing(task):
-        return Evaluation(task.play([model.policy], seeds, pool)[0], task, None if listed else bank)
+        return play_once(task, model.policy, seeds, pool, None if listed else bank)

@@ -1,5 +1,6 @@
 """The settings of a run that belong to neither its learner nor its task."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import Field
@@ -7,9 +8,21 @@ from pydantic.fields import FieldInfo
 
 from ai.tasks.kinds import DEFAULT_ENV, TASKS
 from ai.training.banks import BANK_SIZE, MAX_RUN_SEED
+from crossy.errors import InputError, unknown
 from crossy.schema import Schema
 
 BUDGETS = ("steps", "seconds", "episodes")
+
+
+class EarlierBudget(Schema):
+    """The terms of a run until they were changed on resuming."""
+
+    iterations: int = Field(ge=0)  # the last iteration under them
+    steps: int | None = Field(None, ge=1)
+    seconds: float | None = Field(None, gt=0)
+    episodes: int | None = Field(None, ge=1)
+    target: float | None = None
+    every: int = Field(ge=1)  # eval.every
 
 
 class RunSettings(Schema):
@@ -33,6 +46,8 @@ class RunSettings(Schema):
     """Your own reward, as my.py:function."""
     init: str | None = None
     """A model to start from."""
+    earlier_budgets: tuple[EarlierBudget, ...] = ()
+    """Written on resuming with another budget, so that the config still reproduces the run."""
 
 
 class EvalSettings(Schema):
@@ -78,3 +93,41 @@ TRAINER_NAMES = (
     *RUN_FIELDS,
     *dict.fromkeys(name for kind in TASKS for name in setting_fields(kind.Settings)),
 )
+
+# For each setting, what Stable-Baselines3, CleanRL and other libraries call it. The first that exists wins.
+_OTHER_NAMES = {
+    "n_step": "n_steps nstep",
+    "rollout": "n_steps num_steps nsteps train_freq train_frequency rollout_length",
+    "steps": "total_timesteps timesteps n_timesteps total_steps",
+    "lr": "learning_rate lrate_init step_size",
+    "entropy": "ent_coef entropy_coef",
+    "value_weight": "vf_coef value_coef",
+    "hidden": "net_arch hidden_size hidden_sizes hidden_layers layers",
+    "envs": "n_envs num_envs",
+    "batch": "batch_size minibatch_size",
+    "epochs": "n_epochs update_epochs num_epochs",
+    "clip": "clip_range clip_coef",
+    "gamma": "discount",
+    "gae_lambda": "lambda lam",
+    "buffer": "buffer_size replay_size",
+    "target_every": "target_update_interval target_network_frequency",
+    "replay_ratio": "gradient_steps",
+    "explore": "exploration_fraction",
+    "final_epsilon": "exploration_final_eps end_e",
+    "pop": "pop_size popsize population population_size",
+    "sigma": "sigma0 sigma_init std_init",
+    "add_node": "node_add_prob",
+    "add_link": "conn_add_prob",
+    "threshold": "compatibility_threshold",
+    "stagnation": "max_stagnation",
+    "frames": "frame_stack n_stack",
+}
+
+
+def unknown_setting(name: str, known: Collection[str]) -> InputError:
+    """The error for a setting that does not exist. Another library's name leads to ours, or to no guess."""
+    meant = [own for own, others in _OTHER_NAMES.items() if name.lower() in others.split()]
+    for own in meant:
+        if own in known:
+            return InputError(f"unknown setting {name!r}; did you mean {own!r}? `--list` gives its meaning")
+    return unknown("setting", name, known, guess=not meant)

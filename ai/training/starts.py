@@ -6,13 +6,15 @@ from typing import Any
 
 from ai.plugins import names_code
 from ai.storage.archive import damaged
+from ai.storage.files import user_path
 from ai.storage.folder import RunFolder
-from ai.tasks.loading import FIXED_PLAYERS, load
+from ai.tasks.loading import FIXED_PLAYERS, find_player, load, pin
 from ai.tasks.model import Model
 from ai.training.config import Config, resolve
 from ai.training.layers import CODE_SETTINGS, Flat, flatten, merge, read_config
 from ai.training.loop import Training
 from ai.training.settings import BUDGETS
+from ai.wording import setting_text
 from crossy.errors import InputError
 
 _MAY_CHANGE = (
@@ -28,23 +30,27 @@ _MAY_CHANGE = (
 
 
 def configure_new(layers: Sequence[Flat], logdir: str | Path) -> tuple[Config, Model | None]:
-    """With `init`, the model's inputs and shape are the defaults."""
-    if isinstance(init := merge(*layers).get("init"), Path):
-        layers = [*layers, {"init": str(init)}]
+    """With `init`, the model's inputs and shape are the defaults, and the config names that very model."""
+    given = merge(*map(flatten, layers))
+    if isinstance(given.get("init"), Path):
+        layers = [*layers, {"init": str(given["init"])}]
     config = resolve(*layers)
     if config.run.init is None:
         return config, None
-    if config.run.init in FIXED_PLAYERS:
+    if config.run.init in FIXED_PLAYERS or not find_player(config.run.init, logdir).policy.compiles:
         raise InputError(
             f"{config.run.init} has no learned weights to start from; give --init a trained model"
         )
-    model = load(config.run.init, logdir)
-    inherited = _defaults_from(model, config)
-    config = resolve(inherited, *layers)
+    init = pin(config.run.init, logdir)
+    model = load(init, logdir, inputs=config.task_settings.plugins)
+    config = resolve(_defaults_from(model, config), *layers, {"init": init})
     interface = config.task().interface
     model.interface.check_fits(interface)
     if interface.inputs != model.interface.inputs:
-        raise InputError(f"{config.run.init} reads other inputs than those set; leave the setting inputs out")
+        own = setting_text(
+            [getattr(item, "name", item) for item in model.interface.input_settings().get("inputs", ())]
+        )
+        raise InputError(f"{given['init']} reads other inputs than those set; set inputs={own}")
     return config, model
 
 
@@ -59,10 +65,8 @@ def _defaults_from(model: Model, config: Config) -> Flat:
 def read_layers(config: str | Path | Mapping[str, Any] | None, given: Flat) -> list[Flat]:
     """A config's settings, and those `given`. A run's config starts from the run's own copy of its model."""
     stored = read_config(config, given)
-    if isinstance(config, str | Path) and stored.get("init"):
-        run = RunFolder(Path(config).parent)
-        if Path(config) == run.config_file and run.init_file.is_file():
-            stored["init"] = str(run.init_file)
+    if isinstance(config, str | Path) and "#" in str(stored.get("init")):
+        stored["init"] = pin(stored["init"], copy=RunFolder(user_path(config).parent).init_file)
     return [stored, given]
 
 

@@ -30,14 +30,16 @@ class GameBatch(Batch):
         self._lanes = lane_ring(task.rows_in_reach, count)
         self.drills = None
         self._arguments = self._bound()
-        rollouts.start_games(*self._arguments, np.arange(count), self.next_maps(count), self.observations)
+        self._seen = np.empty((count, len(task.perception[2])), np.float32)  # what the kernels write
+        rollouts.start_games(*self._arguments, np.arange(count), self.next_maps(count), self._seen)
+        self.observations = task.inputs_from(self._seen)
         self._advance(np.zeros(0, np.int64))  # compiles, before any clock runs
 
     def step(self, actions: np.ndarray) -> Transition:
         count, actions = len(self.players), np.array(actions, np.int64)
         if actions.shape != (count,) or actions.view(np.uint64).max() >= len(Action):
             raise ValueError(f"expected {count} actions from 0 to {len(Action) - 1}")
-        self.observations = np.empty_like(self.observations)
+        self._seen = np.empty_like(self._seen)
         if self.drills:
             self.drills.before_step(self.players)
         rewards, ends = self._advance(actions)
@@ -47,16 +49,25 @@ class GameBatch(Batch):
             rewards = own
         self.steps += count
         truncated = ends == End.LIMIT.value
-        last = self.observations[truncated]
+        last = self.task.inputs_from(self._seen[truncated])
         if len(ended := ends.nonzero()[0]):
             self._start_again(ended, ends[ended])
+        self.observations = self.task.inputs_from(self._seen)
         return Transition(rewards, (ends > 0) ^ truncated, truncated, last)
 
     def drill(self, share: float, again: float = 0.0) -> None:
         if count := int(share * len(self.players)):
-            self.drills = Drills(len(self.players), count, again, self.task.step_limit, seed=self.maps[0])
+            self.drills = Drills(len(self.players), count, again, self.task.step_limit, seed=self.maps.start)
             nobody = np.zeros(0, np.int64)  # compiles, before any clock runs
-            rollouts.place_games(*self._arguments, nobody, self.players[:0], self.observations)
+            rollouts.place_games(*self._arguments, nobody, self.players[:0], self._seen)
+
+    def next_maps(self, count: int) -> np.ndarray:
+        stride, numbers = self.task.map_stride, super().next_maps(count)
+        if stride > 1:  # each number stands for that many maps, which must all lie in the batch's range
+            numbers = (
+                self.maps.start // stride + 1 + (numbers - self.maps.start) % (len(self.maps) // stride - 1)
+            )
+        return self.task.training_maps(numbers, self.progress)
 
     def _start_again(self, ended: np.ndarray, ends: np.ndarray) -> None:
         whole = ended.searchsorted(self.drills.first) if self.drills else len(ended)  # drills are not logged
@@ -68,9 +79,9 @@ class GameBatch(Batch):
             self.drills.after_endings(ended, ends)
             if self.drills.deaths:
                 moments = self.drills.draw(len(ended) - int(whole))
-                rollouts.place_games(*self._arguments, ended[whole:], moments, self.observations)
+                rollouts.place_games(*self._arguments, ended[whole:], moments, self._seen)
                 ended = ended[:whole]
-        rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self.observations)
+        rollouts.start_games(*self._arguments, ended, self.next_maps(len(ended)), self._seen)
 
     def resumed(self) -> None:
         self._arguments = self._bound()
@@ -78,7 +89,7 @@ class GameBatch(Batch):
 
     def _advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards, ends = np.empty(len(actions)), np.empty(len(actions), np.int64)
-        rollouts.step_games(*self._arguments, actions, self.playing, rewards, ends, self.observations)
+        rollouts.step_games(*self._arguments, actions, self.playing, rewards, ends, self._seen)
         return rewards, ends
 
     def _bound(self) -> tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ai.policies.agent import Agent
 from ai.policies.base import Policy
 from ai.policies.network import Network
 from ai.policies.scripted import Random, Scripted
+from ai.tasks.crossy.inputs import GRID, VECTOR, observation_type
 from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.model import Model
 from crossy import FEATURES, Action, Game, Rules
-from crossy.planner import PlannerSettings, plan
+from crossy.planner import LookaheadSettings, PlannerSettings, look_ahead, plan
 
 CHAMPION = Path(__file__).with_name("champion.npz")
 REFLEX_INPUTS = tuple(name for name in FEATURES if name.startswith(("survives_", "blocked_")))
@@ -26,6 +28,17 @@ class Planner(Scripted):
 
     def search(self, game: Game) -> list[int]:
         return plan(game, self.settings.width, self.settings.depth)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookahead(Planner):
+    """Searches only the rows in sight, anew at each step."""
+
+    kind = "lookahead"
+    settings: Any = field(default_factory=LookaheadSettings)
+
+    def search(self, game: Game) -> list[int]:
+        return look_ahead(game, self.settings.rows)
 
 
 def _by_priority(order: list[Action], inputs: tuple[str, ...]) -> Network:
@@ -49,6 +62,7 @@ def reflex() -> Network:
 
 FIXED_POLICIES: dict[str, Policy] = {  # strongest first
     "planner": Planner(0, len(Action)),
+    "lookahead": Lookahead(0, len(Action)),
     "reflex": reflex(),
     "forward": forward(),
     "random": Random(0, len(Action)),
@@ -58,6 +72,13 @@ FIXED_POLICIES: dict[str, Policy] = {  # strongest first
 def fixed_player(name: str) -> Model:
     interface = GameInterface(inputs=REFLEX_INPUTS if name == "reflex" else (), rules=Rules())
     return Model(FIXED_POLICIES[name], interface, {"algo": name})
+
+
+def agent_interface(player: Any) -> GameInterface:
+    """A user's agent sees the grid if its `obs_type` or `observation_space` says so."""
+    shape = getattr(getattr(player, "observation_space", None), "shape", None)
+    kind = GRID if getattr(player, "obs_type", None) == GRID.name or shape == GRID.shape else VECTOR
+    return GameInterface(inputs=kind.entries, rules=Rules())
 
 
 def script(player: Policy, game: Game) -> np.ndarray:
@@ -70,9 +91,20 @@ def script(player: Policy, game: Game) -> np.ndarray:
 
 def moves(model: Model, game: Game) -> Iterator[int]:
     """Yield the action for each step of `game`, which the caller plays, exactly as a rollout picks it."""
-    if isinstance(model.policy, Scripted):
-        actions = iter(script(model.policy, game).tolist())
+    policy, player = model.policy, game.player
+    if isinstance(policy, Scripted):
+        actions = iter(script(policy, game).tolist())
+        while not player.end:
+            yield next(actions)
+    elif isinstance(policy, Agent):
+        policy.reset(int(player.map))
+        while not player.end:
+            yield int(policy.decide(observe(model, game)[None], [player.map], player.steps + 1)[0])
     else:
-        actions = iter(lambda: int(model.act(game.observe())), None)
-    while not game.player.end:
-        yield next(actions)
+        while not player.end:
+            yield int(model.act(observe(model, game)))
+
+
+def observe(model: Model, game: Game) -> np.ndarray:
+    """The kind of observation that the model reads."""
+    return game.observe(observation_type(model.interface.inputs).name)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ai.policies import forward
-from crossy import motion
+from crossy import grid, motion
 from crossy.features import ROWS_AHEAD
-from crossy.jit import inline, kernel
+from crossy.grid_observation import observe_grid
+from crossy.jit import inline, kernel, routine
 from crossy.lanes import build_to, lane_at
 from crossy.observation import SIZE, observe
 from crossy.rules import TICKS_PER_SECOND, Action, End
@@ -13,17 +14,24 @@ from crossy.state import Record
 
 _kernel = kernel(__file__, *forward.SOURCES)
 _ACTIONS = len(Action)
+GRID_SIGHT = 0  # in place of a sight of `crossy.observation`: the grid
 
 
 def observation_buffer() -> np.ndarray:
     """Room for one whole observation, from which a kernel picks a policy's inputs."""
-    return np.empty(SIZE, np.float32)
+    return np.empty(max(SIZE, grid.SIZE), np.float32)
 
 
 @inline
 def rules_for(rules: np.ndarray, seed: int) -> Record:
     """The rules of map `seed`. In a mix, the maps take the sets of rules in turn."""
     return rules[0 if len(rules) == 1 else seed % len(rules)]
+
+
+@routine
+def _observe_grid(player: Record, lanes: np.ndarray, rules: Record, whole: np.ndarray) -> None:
+    """Compiled once, where `observe_grid` would be copied into every kernel."""
+    observe_grid(player, lanes, rules, whole)
 
 
 @inline
@@ -36,7 +44,10 @@ def look(
     whole: np.ndarray,
     inputs: np.ndarray,
 ) -> None:
-    observe(player, lanes, sight, rules, whole)
+    if sight == GRID_SIGHT:
+        _observe_grid(player, lanes, rules, whole)
+    else:
+        observe(player, lanes, sight, rules, whole)
     for index in range(len(columns)):
         inputs[index] = whole[columns[index]]
 
@@ -109,6 +120,39 @@ def step_games(
         rewards[game] = play_step(players[game], lanes[game], actions[game], own_rules, episodes[game])
         ends[game] = players[game].end
         look(players[game], lanes[game], own_rules, sight, columns, whole, inputs[game])
+
+
+@_kernel
+def step_playing(
+    rules: np.ndarray,
+    sight: int,
+    columns: np.ndarray,
+    players: np.ndarray,
+    lanes: np.ndarray,
+    whole: np.ndarray,
+    lane_of: np.ndarray,
+    episodes: np.ndarray,
+    games: np.ndarray,
+    actions: np.ndarray,
+    rewards: np.ndarray,
+    following: np.ndarray,
+    inputs: np.ndarray,
+) -> int:
+    """Play `actions[i]`, if there are any, in game `games[i]`.
+
+    Return how many games go on; their numbers come first in `following`, and their inputs in `inputs`.
+    """
+    left = 0
+    for index, game in enumerate(games):
+        player, own = players[game], lanes[lane_of[game]]
+        own_rules = rules_for(rules, player.map)
+        if len(actions):
+            rewards[index] = play_step(player, own, actions[index], own_rules, episodes[game])
+        if player.end == End.NONE:
+            look(player, own, own_rules, sight, columns, whole, inputs[left])
+            following[left] = game
+            left += 1
+    return left
 
 
 @_kernel

@@ -25,12 +25,13 @@ class GameSeries:
         self.task, self.maps = task, np.array(maps, np.int64, order="C")
         self.episodes = np.zeros(maps.shape, task.episode_type)
         self.playing = np.arange(count)
-        self.observations = np.empty((count, len(task.interface.inputs)), np.float32)
+        seen = np.empty((count, len(task.perception[2])), np.float32)
         self._finished = np.zeros(count, np.int64)  # maps, for each player
         self._log = np.zeros(count if task.reward else 0, PLAYER), np.zeros(count)
         games = np.zeros(count, PLAYER), lane_ring(task.rows_in_reach, count)
         self._arguments = (*task.perception, *games, rollouts.observation_buffer())
-        rollouts.start_games(*self._arguments, self.playing, self.maps[:, 0].copy(), self.observations)
+        rollouts.start_games(*self._arguments, self.playing, self.maps[:, 0].copy(), seen)
+        self.observations = task.inputs_from(seen)
 
     def step(self, actions: np.ndarray) -> Step:
         count, actions = len(self.playing), np.ascontiguousarray(actions, np.int64)
@@ -45,13 +46,13 @@ class GameSeries:
         return step
 
     def advance(self, actions: np.ndarray) -> Step:
-        outcomes, following = np.empty((2, *self.observations.shape), np.float32)
+        outcomes, following = np.empty((2, len(actions), len(self.task.perception[2])), np.float32)
         stays = np.empty(len(actions), bool)
         series = self.maps, self.playing, self._finished, self.episodes
         left = rollouts.step_series(
             *self._arguments, *series, actions, outcomes, following, stays, *self._log
         )
-        self.observations = following[:left]
+        outcomes, self.observations = self.task.inputs_from(outcomes), self.task.inputs_from(following[:left])
         if left == len(actions):
             return Step(outcomes, None)
         self.playing = self.playing[stays]
