@@ -7,6 +7,13 @@ import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+_BARE = ("mix", "step_cap")  # changes of the rules that are no field of the section `game`
+
+
+def printable(text: object) -> str:
+    """Text for a terminal: control characters are shown, not obeyed."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+
 
 def setting_text(value: Any) -> str:
     """A value as `--set` takes it."""
@@ -17,9 +24,8 @@ def setting_text(value: Any) -> str:
 
 def rules_note(rules: Mapping[str, Any]) -> str:
     """What to add to a score that was not made on the default rules."""
-    changes = " ".join(
-        f"{'' if name == 'mix' else 'game.'}{name}={setting_text(value)}" for name, value in rules.items()
-    )
+    names = {name: name if "." in name or name in _BARE else f"game.{name}" for name in rules}
+    changes = " ".join(f"{names[name]}={setting_text(value)}" for name, value in rules.items())
     return f"; not on the default rules: {changes}" if rules else ""
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ai.storage.files import to_json
-from ai.wording import score_text
+from ai.wording import printable, score_text
 
 
 class _AboveTheBar(logging.Handler):
@@ -81,4 +81,4 @@ def _cell(value: Any) -> str:
         return "-"
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else score_text(value)
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+    return printable(value)

@@ -131,6 +131,15 @@ class Task(ABC):
         """Where the rules differ from the default ones. Scores compare only under the same rules."""
         return self.interface.rule_changes
 
+    @property
+    def max_environments(self) -> int | None:
+        """How many environments a learner should step together, if that is limited."""
+        return None
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """A learner's generator for a run's seed. It shares its stream with no environment."""
+        return np.random.default_rng(seed)
+
     def rule_settings(self) -> dict[str, Any]:
         """The settings, by the names that --set takes, that test any player by these very rules."""
         return self.interface.settings()

@@ -38,7 +38,10 @@ class Model:
         return values[0] if is_single else values
 
     def act(self, observations: Any) -> Any:
-        """The action for one observation, or the actions for a batch."""
+        """The action for one observation, or the actions for a batch. Continuous ones are within bounds.
+
+        With `frames=N`, an observation is the last N, oldest first, as `FrameStackObservation` gives them.
+        """
         if isinstance(self.policy, Agent):
             batch, is_single = self._as_batch(observations)
             return self.policy.decide(batch.reshape(-1, *self.policy.observation_shape))[

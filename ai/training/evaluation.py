@@ -15,7 +15,7 @@ from ai.storage.files import write_csv
 from ai.storage.registry import LOGDIR
 from ai.tasks.base import Task
 from ai.tasks.kinds import task_kind
-from ai.tasks.loading import load
+from ai.tasks.loading import FIXED_PLAYERS, load
 from ai.tasks.model import Model
 from ai.training import banks
 from ai.training.config import parse_task_settings
@@ -139,6 +139,30 @@ def prepare(
     own = {key: value for key, value in stored.items() if key.partition(".")[0] in kind.Settings.model_fields}
     model, task = kind.for_model(model, env, parse_task_settings(kind, env, merge(own, flat)))
     return model, task if scene is None else task.from_scene(scene)
+
+
+def prepare_alike(
+    models: Sequence[Any],
+    env: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    logdir: str | Path = LOGDIR,
+) -> list[tuple[Model, Task]]:
+    """Several players in one environment, under the default rules or those of `settings`.
+
+    A fixed player's settings, such as `lookahead.rows`, reach that player alone.
+    """
+    flat = flatten(settings or {})
+    players = [load(model, logdir, inputs=flat.get("inputs")) for model in models]
+    if env is None:
+        first = next((player for player in players if not player.policy.fits_any_task), players[0])
+        refuse_named_code({"env": first.interface.env}, {}, "the model")
+        env = first.interface.env
+    prepared = []
+    for player in players:
+        others = set(FIXED_PLAYERS) - {player.policy.kind}
+        own = {key: value for key, value in flat.items() if key.partition(".")[0] not in others}
+        prepared.append(prepare(player, env, own, logdir, own_rules=False))
+    return prepared
 
 
 def _take_player_settings(model: Model, flat: Flat) -> tuple[Model, Flat]:

@@ -48,9 +48,7 @@ class Training:
         _check_actions(config, self.task)
         self.arena = TrainingArena(self.task, config.run.seed, pool, config.plugins)
         with self._learning(InputError):
-            self.learner = config.algorithm.build(
-                config.settings, self.arena, np.random.default_rng(config.run.seed)
-            )
+            self.learner = config.algorithm.build(config.settings, self.arena, self.task.rng(config.run.seed))
             if init is not None:
                 self.learner.start_from(init.policy)
         try:

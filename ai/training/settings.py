@@ -29,7 +29,7 @@ class RunSettings(Schema):
     algo: str = "neat"
     """The learner: a name from --list, or my.py:Class."""
     env: str = DEFAULT_ENV
-    """The game, or a Gymnasium id such as CartPole-v1 or module:Id."""
+    """The game, a Gymnasium id such as CartPole-v1 or module:Id, or my.py:make."""
     name: str | None = Field(None, max_length=200)
     """A label for the run."""
     seed: int = Field(0, ge=0, le=MAX_RUN_SEED)

@@ -59,7 +59,11 @@ def _defaults_from(model: Model, config: Config) -> Flat:
     shape = config.algorithm.defaults_from(model.policy, model.interface.mirror)
     inherited = {name: value for name, value in shape.items() if name in config.learner}
     known = config.task_kind.Settings.model_fields
-    return inherited | {key: value for key, value in model.interface.input_settings().items() if key in known}
+    return inherited | {
+        key: value
+        for key, value in model.interface.input_settings().items()
+        if key.partition(".")[0] in known
+    }
 
 
 def read_layers(config: str | Path | Mapping[str, Any] | None, given: Flat) -> list[Flat]:

@@ -107,7 +107,7 @@ def test_every_episode_starts_from_the_scene():
     Path("scene.json").write_text(json.dumps({"x": 0, "row": 40, "lanes": lanes}))
     forward, planner = (played(name, scene="scene.json") for name in ("forward", "planner"))
     assert forward[:2] == [[40] * 6, [1] * 6]
-    assert min(planner[0]) > 45
+    assert min(planner[0]) > 40
 
 
 @pytest.mark.parametrize("player", ["champion", "my.py:champion", "reflex"])

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ from ai.training.layers import read_config
         ("--set game.preset=harder", "game.preset"),
         ("--set inputs=nothing", "nothing"),
         ("--set reward=score", "my.py:function"),
-        ("--algo NEAT", "'neat'"),
+        ("--algo neet", "'neat'"),
         ("--algo my.py", "my.py:Class"),
         ("--algo missing.py:Mine", "missing.py"),
         ("--steps 0", "steps"),
@@ -39,7 +40,12 @@ from ai.training.layers import read_config
         ("--algo dqn --set buffer=1e12", "GB"),
         ("--algo es --set pop=1e5 --set hidden=2048,2048", "GB"),
         ("--env Nowhere-v0", "Nowhere"),
-        ("--env Pendulum-v1", "Discrete"),
+        ("--algo dqn --env Pendulum-v1", "use one of neat, cmaes, es, ga, ppo, a2c"),
+        ("--set mix=default,harder", "'hard'"),
+        ("--set mix=hard@0.5", "start of the run"),
+        ("--set mix=hard,hard", "same rules"),
+        ("--set mix=hard --set game.preset=wide", "add wide to the mix"),
+        ("--set mix=missing.json", "missing.json"),
         ("--env CartPole-v1 --set game.preset=hard", "game."),
         ("--init reflex", "trained"),
         ("--init missing.npz", "missing.npz"),
@@ -95,7 +101,9 @@ def test_later_layers_win():
     assert resolve(stored, {"game.preset": "hard"}).rule_changes == {"preset": "hard"}
 
 
-@pytest.mark.parametrize("key", ["algo", "env", "reward", "fitness", "neat.fitness"])
+@pytest.mark.parametrize(
+    "key", ["algo", "env", "reward", "fitness", "neat.fitness", "inputs", "Algo", "Fitness"]
+)
 def test_a_config_never_runs_the_code_that_it_names(cli, key):
     Path("marker.py").write_text("open('ran', 'w').close()")
     Path("c.json").write_text(json.dumps({key: "marker.py:name"}))
@@ -108,6 +116,102 @@ def test_the_config_of_a_run_from_a_model_reproduces_it_after_latest_has_moved_o
     first = train(init="ga/latest", seed=1)
     train(seed=2)
     assert outcome(ai.train(config=first.run / "config.json", workers=1).run) == outcome(first.run)
+
+
+@pytest.mark.parametrize(
+    ("algo", "typed", "meant"),
+    [
+        ("ppo", "n_steps", "rollout"),
+        ("dqn", "n_steps", "n_step"),
+        ("ppo", "num_steps", "rollout"),
+        ("dqn", "target_update_interval", "target_every"),
+        ("dqn", "gradient_steps", "replay_ratio"),
+        ("ppo", "learning_rate", "lr"),
+        ("ppo", "ent_coef", "entropy"),
+        ("ppo", "net_arch", "hidden"),
+        ("neat", "pop_size", "pop"),
+        ("ppo", "gama", "gamma"),
+        ("ppo", "game.hop_tick", "game.hop_ticks"),
+        ("neat", "n_steps", None),
+        ("ppo", "target_update_interval", None),
+        ("ppo", "lr_decay", None),
+        ("ppo", "game.coins", None),
+    ],
+)
+def test_a_hint_names_the_setting_that_is_meant_or_none(algo, typed, meant):
+    with pytest.raises(ai.InputError, match=f"did you mean '{meant}'" if meant else "choose from"):
+        resolve({"algo": algo, typed: 1})
+
+
+def test_letter_case_does_not_matter():
+    shouted = {
+        "Algo": "NEAT",
+        "Pop": 32,
+        "Game": {"Preset": "Hard"},
+        "EVAL.keep": "Luckiest",
+        "Activation": "TANH",
+    }
+    plain = {"algo": "neat", "pop": 32, "game.preset": "hard", "eval.keep": "luckiest", "activation": "tanh"}
+    assert resolve(shouted) == resolve(plain)
+    assert resolve(shouted).task().rules.car_ramp == 1
+
+
+def test_yaml_gives_what_json_gives():
+    text = "# mine\nalgo: ppo\nlr: 1e-3  # small\nhidden: [8, 8]\nname: 2027-01-04\ngame:\n  preset: hard\n"
+    Path("c.YML").write_text(text, "utf-8-sig", newline="\r\n")
+    same = {"algo": "ppo", "lr": 0.001, "hidden": [8, 8], "name": "2027-01-04", "game.preset": "hard"}
+    assert resolve(read_config("c.YML", {})) == resolve(same)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# nothing", "empty"),
+        ("pop: 8\npop: 9", "two values"),
+        ("pop: [8", "line 1"),
+        ("algo: !!python/name:os.system", "not valid YAML"),
+        ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 300}]\n" for n in range(9)), "values"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_bad_yaml_config(cli, text, cause):
+    Path("c.yaml").write_text(text)
+    cli("train", "--config", "c.yaml").assert_refused(cause)
+
+
+def test_editing_the_preset_of_a_stored_config_takes_effect():
+    released = Path(__file__).parents[1] / "stored/0.1.0/ga/config.json"
+    for text in (json.dumps(resolve({"game.step_limit": 20}).to_json()), released.read_text()):
+        Path("c.json").write_text(text.replace('"preset": "default"', '"preset": "hard"'))
+        assert resolve(read_config("c.json", {})).rule_changes == {"preset": "hard", "step_limit": 20}
+
+
+def test_a_named_preset_replaces_the_rules_of_a_model():
+    run = train(steps=1, **{"game.last_column": 5, "game.edge": 6}).run
+    assert ai.evaluate(run, 2, settings={"game.preset": "default"}, workers=1).rules == {}
+    assert ai.evaluate(run, 2, settings={"game.edge": 7}, workers=1).rules["last_column"] == 5
+
+
+def test_a_copied_config_starts_from_the_very_model_or_is_refused():
+    start = train().run
+    first = train(init="ga/latest", seed=1)
+    train(seed=2)
+    shutil.copy(first.run / "config.json", "copy.json")
+    assert outcome(ai.train(config="copy.json", workers=1).run) == outcome(first.run)
+    shutil.rmtree(start / "best")
+    shutil.copy(train(seed=3).run / "best.npz", start)
+    with pytest.raises(ai.InputError, match="no longer be the model"):
+        ai.train(config="copy.json", workers=1)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+@pytest.mark.parametrize("algo", ["cmaes", "ppo"])
+def test_a_run_from_a_model_ties_weights_as_the_model_does(algo, symmetric):
+    start = train(algo, symmetric=symmetric).run
+    assert (
+        json.loads((train(algo, init=start, steps=1).run / "config.json").read_text())["symmetric"]
+        is symmetric
+    )
 
 
 def test_listing(cli):

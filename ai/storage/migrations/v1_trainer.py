@@ -17,6 +17,7 @@ _REPLACED_BY_PRESET: dict[str, dict[str, Any]] = {
 def upgrade_config(config: dict[str, Any]) -> None:
     if str(config.get("env", "Crossy-v0")).rpartition(":")[2] != "Crossy-v0":
         config.pop("inputs", None)  # it was stored for every task, and meant something on one
+        config.setdefault("step_cap", 10_000)
     if isinstance(config.get("init"), str):  # a bare name, which may since have come to mean another model
         config["init"] += "#unknown"
     if isinstance(rules := config.get("game"), dict):

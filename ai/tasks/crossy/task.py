@@ -224,7 +224,9 @@ class GameTask(Task):
                 rewards = self.own_rewards(log[0][: ends[-1]], log[1][: ends[-1]])
                 played["reward"] = np.add.reduceat(rewards, ends - played["steps"])
             if logs:
-                episodes[part] = records.with_logged_endings(played, log[0]) if self.records_endings else played
+                episodes[part] = (
+                    records.with_logged_endings(played, log[0]) if self.records_endings else played
+                )
         return episodes
 
     def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
