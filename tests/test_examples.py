@@ -24,3 +24,17 @@ def test_the_example_reward_and_fitness_change_what_is_learned_from():
     assert plain["score_mean"] == timid["score_mean"] == worst["score_mean"]
     assert timid["fitness_mean"] < plain["fitness_mean"]
     assert 0 < worst["fitness_mean"] < plain["score_mean"]
+
+
+def test_the_example_agent_beats_reflex():
+    own, reflex = (
+        ai.evaluate(player, 100, workers=1) for player in (f"{EXAMPLES}/heuristic.py:agent", "reflex")
+    )
+    assert own.mean > reflex.mean
+
+
+def test_the_example_inputs_keep_the_weights_tied():
+    interface = ai.train(
+        "ga", steps=1, inputs=f"few,{EXAMPLES}/inputs.py:clear_runs", workers=1
+    ).model.interface
+    assert interface.mirror.inputs[-3:].tolist() == [41, 40, 39]

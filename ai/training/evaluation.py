@@ -20,8 +20,6 @@ from ai.tasks.model import Model
 from ai.training import banks
 from ai.training.config import parse_task_settings
 from ai.training.layers import Flat, flatten, merge, refuse_named_code, section
-from crossy.errors import InputError
-from crossy.game import check_seed
 from crossy.schema import whole_number
 
 
@@ -202,11 +200,9 @@ def evaluate(
     """
     listed = not isinstance(maps, str) and isinstance(maps, Iterable)
     if listed:
-        seeds = np.array([check_seed(seed) for seed in maps])  # type: ignore[union-attr]
+        seeds = banks.listed(maps)  # type: ignore[arg-type]
     else:
         seeds = banks.bank(bank, whole_number(str(maps)))
-    if not len(seeds):
-        raise InputError("the list of maps is empty; give at least one")
     model, task = prepare(model, env, settings, logdir, scene)
     task = task.recording_endings() if endings else task
     with Pool(workers) as pool, closing(task):
