@@ -198,12 +198,9 @@ def evaluate(
 
     With `endings`, the episodes hold their last steps, where the task can record them.
     """
-    listed = not isinstance(maps, str) and isinstance(maps, Iterable)
-    if listed:
-        seeds = banks.listed(maps)  # type: ignore[arg-type]
-    else:
-        seeds = banks.bank(bank, whole_number(str(maps)))
+    listed = None if isinstance(maps, str) or not isinstance(maps, Iterable) else banks.listed(maps)
+    seeds = banks.bank(bank, whole_number(str(maps))) if listed is None else listed
     model, task = prepare(model, env, settings, logdir, scene)
     task = task.recording_endings() if endings else task
     with Pool(workers) as pool, closing(task):
-        return play_once(task, model.policy, seeds, pool, None if listed else bank)
+        return play_once(task, model.policy, seeds, pool, bank if listed is None else None)
