@@ -72,12 +72,17 @@ def test_the_warmup_leaves_the_play_as_it_is_and_then_learning_starts(kind):
 
 @pytest.mark.parametrize("kind", [Ppo, A2c, Dqn, Ddqn])
 def test_the_warmup_finds_the_values(kind):
-    own = {"normalise_rewards": False} if kind in (Ppo, A2c) else {}
+    has_critic = kind in (Ppo, A2c)
+    own = {"normalise_rewards": False} if has_critic else {"first_epsilon": 0.05}
     learner, _ = started(kind, ToyArena(OneState), gamma=0.8, **own)
     while learner.warmup_left:
         learner.iterate(0.0)
     state = np.ones((1, 1), np.float32)
-    value = learner.nets[-1](learner.input_scaling(state)) if own else learner.candidates()[0].values(state)
+    value = (
+        learner.nets[-1](learner.input_scaling(state))
+        if has_critic
+        else learner.candidates()[0].values(state)
+    )
     np.testing.assert_allclose(value, 5, atol=0.1)
 
 
