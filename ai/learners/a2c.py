@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from ai.learners.base import Positive
 from ai.learners.parts.actor_critic import ActorCritic, ActorCriticSettings
 from ai.learners.parts.gradient import Metrics, mean_metrics
 from ai.learners.parts.rollout import RolloutBatch
@@ -12,15 +13,19 @@ _ROLLOUTS = 16  # in an iteration, so that logging costs little beside them
 
 
 class A2cSettings(ActorCriticSettings):
-    rollout: int = Field(8, ge=1, le=100_000)
+    lr: Positive = 0.002
+    """Adam's starting rate, annealed to 0."""
+    rollout: int = Field(16, ge=1, le=100_000)
     """Steps of each environment between updates."""
+    entropy: float = Field(0.01, ge=0)
+    """Starting weight of the entropy bonus, annealed to 0."""
 
 
 class A2c(ActorCritic):
     """Advantage actor-critic: one policy-gradient step after each short rollout."""
 
     Settings = A2cSettings
-    gym_defaults = {"steps": 800_000, "eval.every": 20}
+    gym_defaults = {"steps": 800_000, "eval.every": 10}
 
     def learn(self, progress: float) -> Metrics:
         updates = []

@@ -89,3 +89,9 @@ def test_the_warmup_finds_the_values(kind):
 def test_the_warmup_leaves_most_of_a_short_budget_to_learning():
     learner, _ = started(Ppo, ToyArena())
     assert [bool(learner.iterate(iteration / 5)) for iteration in range(5)] == [False] * 3 + [True] * 2
+
+
+def test_centring_gives_the_critic_the_mean_value_through_its_bias():
+    learner = make(A2c, gamma=0.8, lr=1e-9, normalise_rewards=False)
+    train(learner, 2)
+    assert learner.nets[-1].layers()[-1][-1, -1] == pytest.approx(5, abs=0.05)

@@ -33,6 +33,8 @@ class ActorCriticSettings(GradientSettings):
     """Weight of the critic's loss."""
     separate_critic: bool = True
     """Give the critic a network of its own, in place of one more output of the policy's."""
+    centre_values: bool = True
+    """After each rollout, move the critic's bias by its mean error, so its weights need not."""
     normalise_advantages: bool = False
     """Standardise each rollout's advantages. Before a first success, that turns noise into full steps."""
     normalise_rewards: bool = True
@@ -68,6 +70,8 @@ class ActorCritic(GradientLearner):
         advantages = np.hstack([self._advantages(rollout) for rollout in rollouts])
         returns = advantages + np.hstack([rollout.values for rollout in rollouts])
         explained_variance = 1 - advantages.var() / (returns.var() or np.nan)
+        if self.settings.centre_values:
+            self.nets[-1].layers()[-1][-1, -1] += advantages.mean()
         if self.settings.normalise_advantages and advantages.size > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 

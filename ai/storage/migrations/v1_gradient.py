@@ -6,7 +6,7 @@ import numpy as np
 
 from ai.storage.migrations.editing import Fields, drop, objects_with, rename
 
-_ACTOR_CRITIC = {"warmup": 0, "separate_critic": False}
+_ACTOR_CRITIC = {"warmup": 0, "separate_critic": False, "centre_values": False}
 _DQN = {"warmup": 0, "first_epsilon": 1.0, "hold": 1}
 _NEW_SETTINGS: dict[str, Fields] = {"ppo": _ACTOR_CRITIC, "a2c": _ACTOR_CRITIC, "dqn": _DQN, "ddqn": _DQN}
 

@@ -4,7 +4,13 @@ from typing import Any
 
 # Steps are cheap here, so each is learned from about once, in large batches. The inputs are scaled already.
 _SHARED = {"inputs": "wide", "envs": 1024, "shards": 2, "rollout": 8, "gamma": 0.93, "scale_inputs": False}
-_ACTOR_CRITIC = _SHARED | {"lr": 0.002, "drills": 0.4, "separate_critic": False, "normalise_advantages": True}
+_ACTOR_CRITIC = _SHARED | {
+    "lr": 0.002,
+    "drills": 0.4,
+    "separate_critic": False,
+    "centre_values": False,
+    "normalise_advantages": True,
+}
 _DQN = _SHARED | {
     "steps": 11_000_000,
     "hidden": (128, 64),
