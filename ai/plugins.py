@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 import traceback
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from crossy.errors import InputError, unknown
 
 _NOT_THE_USERS = ("ai", "crossy", "numpy", "gymnasium", "pydantic", *sys.stdlib_module_names)
 _importing: set[str] = set()
+_import_lock = threading.RLock()  # a Dask worker runs jobs on several threads, and one must wait for another
 
 
 def names_code(name: object) -> bool:
@@ -27,7 +29,8 @@ def failure(error: BaseException) -> str:
     for frame, line in traceback.walk_tb(error.__traceback__):
         if frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_THE_USERS:
             place = f" ({frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name})"
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}{place}"
+    text = " ".join(str(error).split())[:300]
+    return f"{type(error).__name__}{': ' if text else ''}{text}{place}"
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Plugin:
             return cls(f"{code.__module__}:{getattr(code, '__qualname__', type(code).__name__)}", given=code)
         place = code.rpartition(":")[0]
         try:
-            return cls(code, Path(place).read_bytes() if place.endswith(".py") else None)
+            return cls(code, Path(place).expanduser().read_bytes() if place.endswith(".py") else None)
         except OSError as error:
             raise InputError(f"cannot read {place}: {error.strerror}; check the path in {code!r}") from None
 
@@ -63,10 +66,15 @@ class Plugin:
         return getattr(module, attribute)
 
 
-@cache
 def import_named(place: str, source: bytes | None = None) -> ModuleType:
     """Import a module, or run a file's `source` as one. Either may import what lies beside it."""
-    beside = str(Path.cwd() if source is None else Path(place).absolute().parent)
+    with _import_lock:
+        return _import_once(place, source)
+
+
+@cache
+def _import_once(place: str, source: bytes | None) -> ModuleType:
+    beside = str(Path.cwd() if source is None else Path(place).expanduser().absolute().parent)
     if beside not in sys.path:
         sys.path.append(beside)
     if place in _importing:

@@ -13,12 +13,11 @@ from pathlib import Path
 from pickle import PicklingError
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 import ai
 import crossy
 from ai.errors import RunError
 from ai.parallel.pool import Pool
+from ai.parallel.threads import use_one_blas_thread
 from crossy.errors import InputError, require
 from crossy.jit import digest
 
@@ -73,6 +72,7 @@ class ClusterPool(Pool):
 
     def close(self) -> None:
         """Withdraw the jobs that have not begun, and leave the cluster running."""
+        super().close()
         self._open.close()
 
     def _is_up(self) -> bool:
@@ -163,10 +163,9 @@ def identity() -> str:
     return f"Crossy {crossy.__version__} (source {digest(*map(str, files))})"
 
 
-@cache
 def worker_identity() -> str:
     """Also limits BLAS for good: jobs on several threads would otherwise undo each other's limit."""
-    threadpool_limits(1)
+    use_one_blas_thread()
     return identity()
 
 

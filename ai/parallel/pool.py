@@ -2,13 +2,10 @@
 
 import os
 import pickle
-import signal
-import threading
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, Self
 
@@ -16,12 +13,15 @@ import loky
 import psutil
 
 from ai.errors import RunError
+from ai.parallel.actor import Actor
+from ai.parallel.shared import with_shared
+from ai.parallel.threads import ONE_THREAD
+from ai.parallel.workers import deaf_to_ctrl_c, serve
 from crossy.errors import InputError
 
 MAX_WORKERS = 256
 _ATTEMPTS = 4  # for a job whose worker dies
 _CHECK_SECONDS = 1.0
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 
 class Pool:
@@ -40,6 +40,7 @@ class Pool:
         self.is_remote = False  # whether workers may lack this machine's files
         self._executor: Executor | None = None
         self._greeting: Future[None] | None = None
+        self._actors: list[Actor] = []
 
     def __enter__(self) -> Self:
         return self
@@ -47,13 +48,18 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def map(self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """`function(*job)` for each job, in order. Until the workers are up, this process does them."""
+    def map(
+        self,
+        function: Callable[..., Any],
+        jobs: Sequence[tuple[Any, ...]],
+        warm_up: Callable[[], None] | None = None,
+    ) -> list[Any]:
+        """`function(*job)` for each job, in order. This process does them until a worker has warmed up."""
         results: list[Any] = []
         while len(results) < len(jobs) and not self._is_up():
             results.append(function(*jobs[len(results)]))
             if self.size > 1 and self._greeting is None:  # only now, as that job may have compiled code
-                self._greeting = self._submit(_greet)
+                self._greeting = self._submit(_greet, function, warm_up)
         rest = {index: future.result() for index, future in self.completed(function, jobs[len(results) :])}
         return results + [rest[index] for index in range(len(rest))]
 
@@ -61,6 +67,8 @@ class Pool:
         self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, Future[Any]]]:
         """Yield each job's index and finished future. A job whose worker dies is done again."""
+        if jobs and (self.size > 1 or self.is_remote):
+            function = with_shared(function)
         waiting = deque(range(len(jobs)))
         running: dict[Future[Any], int] = {}
         deaths: Counter[int] = Counter()
@@ -83,8 +91,23 @@ class Pool:
                     future = _run_here(_cannot_send)
                 yield index, future
 
+    @property
+    def spare_actors(self) -> int:
+        """How many more actors would each have a core of this machine, beside this process."""
+        return self.threads - 1 - sum(not actor.is_closed for actor in self._actors)
+
+    def actor(self, make: Callable[[], Any]) -> Actor:
+        """Start a local process that holds `make()`. It ends with the pool, if it is not closed before."""
+        self._actors.append(Actor(make))
+        return self._actors[-1]
+
     def close(self) -> None:
         """End the workers, whatever they are doing."""
+        while self._actors:
+            self._actors.pop().close()
+        self._end_executor()
+
+    def _end_executor(self) -> None:
         if isinstance(self._executor, loky.ProcessPoolExecutor):
             _break_if_stuck(self._executor)
             self._executor.shutdown(kill_workers=True)
@@ -106,11 +129,11 @@ class Pool:
             try:
                 return self._executor.submit(function, *arguments)
             except BrokenExecutor:
-                self.close()
+                self._end_executor()
         self._executor = loky.ProcessPoolExecutor(
-            self.size, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+            self.size, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD
         )
-        with _deaf_to_ctrl_c():
+        with deaf_to_ctrl_c():
             return self._executor.submit(function, *arguments)
 
 
@@ -141,7 +164,11 @@ def _cannot_send() -> None:
 
 
 def _break_if_stuck(executor: Any) -> None:
-    """If a worker dies halfway through sending a result, loky waits for the rest until the pipe closes."""
+    """If a worker dies halfway through sending a result, loky waits for the rest until the pipe closes.
+
+    This uses loky's private `_processes` and `_result_queue`, which is why pyproject.toml gives loky an
+    upper bound. Before raising it, run tests/trainer/test_processes.py.
+    """
     workers = list((executor._processes or {}).values())
     if any(worker.exitcode for worker in workers):
         for worker in workers:
@@ -152,37 +179,7 @@ def _break_if_stuck(executor: Any) -> None:
             executor._result_queue._writer.close()
 
 
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started within inherit a blocked SIGINT, so one cannot hit them while they import."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    for package in ("loky.backend", "multiprocessing"):  # each would unblock the signal as it starts
-        import_module(f"{package}.resource_tracker").ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _serve(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
-    with suppress(OSError):
-        os.dup2(2, 1)  # standard output is for the parent's result, not for what a user's code prints
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    try:
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.25)
-    finally:
-        os._exit(1)
-
-
-def _greet() -> None:
-    """Load the compiled game, so that the first real job finds a worker that is up."""
-    import_module("ai.training.evaluation").evaluate("forward", maps=1, workers=1)
+def _greet(function: Callable[..., Any], warm_up: Callable[[], None] | None) -> None:
+    """Receiving `function` has imported its modules, so the first real job finds a worker that is up."""
+    if warm_up:
+        warm_up()
