@@ -1,14 +1,17 @@
 """Instances that a learner steps together."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ai.learners.arena import Transition
+from ai.parallel.pool import Pool
 from ai.policies.actions import Discrete
 from ai.storage.state import State
 from ai.tasks.batch import Batch
-from ai.tasks.gymnasium.episode import TERMINATED, TRUNCATED, close_all, step_all
+from ai.tasks.gymnasium.episode import TERMINATED, TRUNCATED
+from ai.tasks.gymnasium.groups import EpisodePath, Spread
 from ai.tasks.gymnasium.making import warn_once
 from ai.tasks.gymnasium.seeds import env_seed
 
@@ -19,54 +22,55 @@ if TYPE_CHECKING:
 class GymBatch(Batch):
     """Its state is each episode's seed and actions, which a resumed run plays again."""
 
-    paths: State[list[tuple[int, list[Any]]]]
+    paths: State[list[EpisodePath]]
 
-    def __init__(self, task: "GymTask", count: int, maps: range) -> None:
+    def __init__(self, task: "GymTask", count: int, maps: range, pool: Pool | None = None) -> None:
         super().__init__(count, len(task.interface.inputs), maps)
         self.task, self._space = task, task.interface.action_space
-        self._episodes = task.start(self._next_seeds(count))
-        self._observe()
+        self.paths = [(0, [])] * count
+        self._instances = Spread(task, count, pool)
+        try:
+            self._start(range(count))
+        except BaseException:
+            self.close()
+            raise
 
     def step(self, actions: np.ndarray) -> Transition:
         actions = np.asarray(actions)
-        if isinstance(self._space, Discrete) and not 0 <= actions.min() <= actions.max() < self._space.size:
+        listed = actions.tolist()
+        if isinstance(self._space, Discrete) and not 0 <= min(listed) <= max(listed) < self._space.size:
             raise ValueError(f"expected actions from 0 to {self._space.size - 1}")
-        step_all(self._episodes, self._space, actions)
+        stepped = self._instances.step(actions, self.paths)
+        for (_, path), action in zip(self.paths, listed, strict=True):
+            path.append(action)
         self.steps += len(actions)
-        ends = np.array([episode.end for episode in self._episodes])
-        rewards = self.task.own_rewards([episode.rewards[-1] for episode in self._episodes], actions, ends)
-        self.observations = self.task.inputs_of(self._episodes)
+        self.observations, ends = self._rows(stepped.inputs), np.array(stepped.ends)
         truncated = ends == TRUNCATED
         last = self.observations[truncated]
-        if ended := [episode for episode in self._episodes if episode.end]:
-            records = np.zeros(len(ended), self.task.episode_type)
-            for record, episode, seed in zip(records, ended, self._next_seeds(len(ended)), strict=True):
-                self.task.write_record(record, episode)
-                episode.reset(seed)
-            self.finished.append(records.view(np.uint8).reshape(len(ended), -1))
-            self.task.warn_of_cuts(records)
-            self._observe()
-        return Transition(rewards, ends == TERMINATED, truncated, last)
+        if stepped.records:
+            ended = ends.nonzero()[0].tolist()
+            self.finished.append(np.frombuffer(stepped.records, np.uint8).reshape(len(ended), -1))
+            self.task.warn_of_cuts(np.frombuffer(stepped.records, self.task.episode_type))
+            self._start(ended)
+        return Transition(
+            self.task.own_rewards(stepped.rewards, actions, ends), ends == TERMINATED, truncated, last
+        )
 
     def resumed(self) -> None:
-        for episode, (seed, actions), inputs in zip(
-            self._episodes, self.paths, self.observations, strict=True
-        ):
-            episode.reset(seed)
-            for action in actions:
-                if not episode.end:
-                    step_all([episode], self._space, np.array([action]))
-            if episode.end or not np.array_equal(self.task.inputs_of([episode])[0], inputs):
-                episode.reset(seed)
-                warn_once(f"{episode.name} does not repeat itself from a seed, so its episodes restart")
-        self._observe()
+        reached = self._rows(self._instances.play(range(len(self.paths)), self.paths))
+        if elsewhere := (reached != self.observations).any(axis=1).nonzero()[0].tolist():
+            warn_once(f"{self.task.maker.name} does not repeat itself from a seed, so its episodes restart")
+            self._start(elsewhere, [self.paths[row][0] for row in elsewhere])
 
     def close(self) -> None:
-        close_all(self._episodes)
+        self._instances.close()
 
-    def _next_seeds(self, count: int) -> list[int]:
-        return [env_seed(number) for number in self.next_maps(count).tolist()]
+    def _start(self, rows: Sequence[int], seeds: Sequence[int] = ()) -> None:
+        """Begin new episodes: on the next maps, unless `seeds` are given."""
+        seeds = seeds or [env_seed(number) for number in self.next_maps(len(rows)).tolist()]
+        for row, seed in zip(rows, seeds, strict=True):
+            self.paths[row] = seed, []
+        self.observations[rows] = self._rows(self._instances.play(rows, self.paths))
 
-    def _observe(self) -> None:
-        self.observations = self.task.inputs_of(self._episodes)
-        self.paths = [(episode.seed, episode.actions) for episode in self._episodes]
+    def _rows(self, inputs: bytes) -> np.ndarray:
+        return np.frombuffer(bytearray(inputs), np.float32).reshape(-1, self.observations.shape[1])

@@ -61,7 +61,7 @@ class GymInterface(Interface):
         return cls(
             env=env,
             inputs=tuple(f"observation{index}{age}" for age in ages for index in range(size)),
-            made_with=EnvOptions.parse({name: getattr(settings, name) for name in EnvOptions.model_fields}),
+            made_with=settings,
             shape=shape if len(shape) > 1 else (),
             **_action_fields(env, actions),
         )

@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -18,6 +18,7 @@ from gymnasium.envs.registration import (
     parse_env_id,
 )
 
+from ai.parallel.shared import received, share
 from ai.plugins import Plugin, failure, import_named
 from ai.tasks.gymnasium.options import keyword_value
 from crossy.errors import InputError
@@ -40,11 +41,16 @@ class EnvMaker:
     def of(cls, name: str, env_kwargs: Mapping[str, Any]) -> "EnvMaker":
         """`name` is `Id`, or a file or module and then an id, a function or a class: `my.py:make`."""
         keywords = {key: keyword_value(typed) for key, typed in env_kwargs.items()}
-        return _find(name, Plugin.of(name).source, keywords)
+        if entry := received(name):
+            return cls(name, entry, None, keywords)
+        maker = _find(name, Plugin.of(name).source, keywords)
+        if name.rpartition(":")[0] in ("", "__main__"):  # a worker could not look it up
+            share(name, _portable(maker.entry))
+        return maker
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.source is None:
-            return type(self), (self.name, self.entry, None, self.keywords)
+            return type(self), (self.name, _portable(self.entry), None, self.keywords)
         return _find, (self.name, self.source, self.keywords)  # a worker must run the file first
 
     def __hash__(self) -> int:
@@ -90,6 +96,15 @@ def close_env(env: gymnasium.Env, name: str) -> None:
 @cache
 def warn_once(message: str) -> None:
     log.warning("%s", message)
+
+
+def _portable(entry: Entry) -> Entry:
+    """A worker has another `__main__`, so a class of the user's script must travel whole."""
+    if isinstance(entry, EnvSpec) and str(entry.entry_point).startswith("__main__:"):
+        spec: Any = copy(entry)
+        spec.entry_point = load_env_creator(spec.entry_point)
+        return spec
+    return entry
 
 
 def _find(name: str, source: bytes | None, keywords: dict[str, Any]) -> EnvMaker:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ai.learners.arena import Step
+from ai.policies.actions import ActionSpace
 from ai.tasks.gymnasium.episode import close_all, step_all
 from ai.tasks.gymnasium.seeds import env_seed
 
@@ -19,17 +20,35 @@ class GymSeries:
     An episode's number is its place in `maps` and in `episodes`, counted flat.
     """
 
-    def __init__(self, task: "GymTask", maps: np.ndarray, queues: Sequence[Iterator[int]]) -> None:
-        self.task, self._space = task, task.interface.action_space
+    def __init__(
+        self, task: "GymTask", maps: np.ndarray, queues: Sequence[Iterator[int]], space: ActionSpace
+    ) -> None:
+        self.task, self._space = task, space
         self._maps, self._queues = maps.ravel(), queues
         self.episodes = np.zeros(maps.shape, task.episode_type)
         self.playing = np.arange(len(queues))
         self.numbers = np.array([next(queue) for queue in queues])  # of the episodes under way
-        self.under_way = task.start([env_seed(seed) for seed in self._maps[self.numbers]])
+        self.under_way = task.open_many(len(queues))
+        try:
+            for episode, number in zip(self.under_way, self.numbers, strict=True):
+                episode.reset(env_seed(self._maps[number]))
+        except BaseException:
+            self.close()
+            raise
         self.observations = task.inputs_of(self.under_way)
         self._sums, self._squares = np.zeros((2, *self.observations.shape))  # of each episode's inputs
 
     def step(self, actions: np.ndarray) -> Step:
+        try:
+            return self._step(actions)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        close_all(self.under_way)
+
+    def _step(self, actions: np.ndarray) -> Step:
         inputs = self.observations.astype(np.float64)
         self._sums += inputs
         self._squares += inputs * inputs
@@ -48,9 +67,6 @@ class GymSeries:
             self._sums, self._squares = self._sums[stays], self._squares[stays]
         self.observations = self.task.inputs_of(self.under_way) if self.under_way else outcomes[:0]
         return Step(outcomes, None if stays.all() else stays)
-
-    def close(self) -> None:
-        close_all(self.under_way)
 
     def _record(self, row: int) -> None:
         record, episode = self.episodes.reshape(-1)[self.numbers[row]], self.under_way[row]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -15,6 +15,7 @@ from ai.memory import check_memory
 from ai.parallel.pool import Pool
 from ai.plugins import Plugin
 from ai.policies.actions import Discrete
+from ai.policies.agent import Agent
 from ai.policies.base import Policy, Programs
 from ai.tasks.base import EPISODE_FIELDS, Task, TaskSettings
 from ai.tasks.batch import Batch
@@ -25,9 +26,10 @@ from ai.tasks.gymnasium.interface import GymInterface
 from ai.tasks.gymnasium.isolation import OwnGlobalGenerators, TakingTurns, undisturbed
 from ai.tasks.gymnasium.making import EnvMaker, close_env, warn_once
 from ai.tasks.gymnasium.options import EnvOptions
-from ai.tasks.gymnasium.players import Choose, choose_by_player, choose_by_programs
+from ai.tasks.gymnasium.players import Chooser, chooser, programs_chooser
 from ai.tasks.gymnasium.seeds import env_seed, own_rng
 from ai.tasks.gymnasium.series import GymSeries
+from ai.tasks.interface import Interface
 from ai.tasks.model import Model
 from crossy.errors import InputError
 
@@ -38,6 +40,11 @@ _EPISODES_AN_INSTANCE = 4  # at least, so that making it pays
 class GymSettings(EnvOptions, TaskSettings):
     """The settings that belong to a Gymnasium environment as a task."""
 
+    @property
+    def options(self) -> EnvOptions:
+        """Those that a model remembers."""
+        return EnvOptions.parse({name: getattr(self, name) for name in EnvOptions.model_fields})
+
 
 @dataclass(frozen=True)
 class GymTask(Task):
@@ -46,9 +53,10 @@ class GymTask(Task):
     time_limit: int | None  # the environment's own
     habits: Habits = Habits()
 
-    Settings = GymSettings
+    Settings: ClassVar[type[GymSettings]] = GymSettings
     sections = ("env_kwargs",)
-    end_names = END_NAMES
+    score_neutral: ClassVar[tuple[str, ...]] = ("frames",)
+    end_names: ClassVar[tuple[str, ...]] = END_NAMES
     limit_end = TRUNCATED
 
     # Making one
@@ -65,8 +73,8 @@ class GymTask(Task):
     def build(cls, env: str, settings: GymSettings, reward: Plugin | None = None) -> "GymTask":
         maker = EnvMaker.of(env, settings.env_kwargs)
         sample = sample_of(maker)
-        interface = GymInterface.of(env, settings, sample.observation_space, sample.action_space)
-        task = cls(interface, reward, maker, settings, _time_limit(sample))
+        interface = cls.interface_to(sample, env, settings)
+        task = cls(interface, reward, maker, settings, cls.time_limit_of(sample))
         if maker not in _probed:
             with undisturbed():
                 _probed[maker] = probe(
@@ -80,6 +88,19 @@ class GymTask(Task):
     def of(cls, env: str, **settings: Any) -> "GymTask":
         return cls.build(env, cls.Settings.parse(settings))
 
+    @classmethod
+    def interface_to(cls, sample: gymnasium.Env, env: str, settings: Any) -> Interface:
+        return GymInterface.of(env, settings.options, sample.observation_space, sample.action_space)
+
+    @classmethod
+    def time_limit_of(cls, sample: gymnasium.Env) -> int | None:
+        limits = []
+        while isinstance(sample, gymnasium.Wrapper):
+            if isinstance(sample, gymnasium.wrappers.TimeLimit):
+                limits.append(sample._max_episode_steps)  # `spec` has it only for a registered environment
+            sample = sample.env
+        return min(limits, default=None)
+
     # What it is
 
     @property
@@ -88,15 +109,18 @@ class GymTask(Task):
 
     @cached_property
     def episode_type(self) -> np.dtype:
+        return np.dtype((np.record, np.dtype(self.episode_fields, align=True)))
+
+    @property
+    def episode_fields(self) -> list[tuple[Any, ...]]:
         """The mean and variance of each input are filled in where whole episodes are played."""
         space, inputs = self.interface.action_space, (len(self.interface.inputs),)
-        fields = [
+        return [
             *EPISODE_FIELDS,
             ("actions", "i4", (space.size if isinstance(space, Discrete) else 0,)),
             ("input_mean", "f4", inputs),
             ("input_variance", "f4", inputs),
         ]
-        return np.dtype((np.record, np.dtype(fields, align=True)))
 
     @property
     def max_environments(self) -> int | None:
@@ -110,33 +134,35 @@ class GymTask(Task):
     def renders(self) -> bool:
         return "rgb_array" in sample_of(self.maker).metadata.get("render_modes", ())
 
+    def rule_settings(self) -> dict[str, Any]:
+        return self.settings.rule_changes
+
     def rng(self, seed: int) -> np.random.Generator:
         return own_rng(seed)
 
     # Single episodes
 
+    def make_env(self, render_mode: str | None) -> gymnasium.Env:
+        return self.maker(render_mode)
+
     def open(self, render_mode: str | None = None) -> Episode:
         """A new instance, to be reset and in the end closed."""
         name = self.maker.name
-        make: Callable[[], gymnasium.Env] = partial(self.maker, render_mode)
+        make: Callable[[], gymnasium.Env] = partial(self.make_env, render_mode)
         if self.habits.uses_global_generators:
             make = partial(OwnGlobalGenerators, make)
         if self.habits.is_exclusive:
             make = partial(TakingTurns, make, name, (self.maker, render_mode), self.habits.follows_seed)
         return Episode(make(), name, self.settings.frames, self.step_limit)
 
-    def start(self, seeds: Sequence[int]) -> list[Episode]:
-        """An episode under way for each seed, each on its own instance."""
-        if len(seeds) > 1 and self.habits.is_exclusive and not self.habits.follows_seed:
+    def open_many(self, count: int) -> list[Episode]:
+        if count > 1 and self.habits.is_exclusive and not self.habits.follows_seed:
             raise InputError(
-                f"{self.maker.name} can play only one episode at a time, and {len(seeds)} are needed here; "
+                f"{self.maker.name} can play only one episode at a time, and {count} are needed here; "
                 "use a learner such as ppo or cmaes"
             )
-        episodes = []
         with ExitStack() as on_failure:
-            for seed in seeds:
-                episodes.append(on_failure.enter_context(closing(self.open())))
-                episodes[-1].reset(seed)
+            episodes = [on_failure.enter_context(closing(self.open())) for _ in range(count)]
             on_failure.pop_all()
         return episodes
 
@@ -145,8 +171,7 @@ class GymTask(Task):
 
     def steps(self, episode: Episode, model: Model, seed: int) -> Iterator[Any]:
         """Play `seed` on an open instance. Yield None after its reset, and its action after each step."""
-        space = self.interface.action_space
-        choose = choose_by_player(model.policy, space)
+        choose, space, _ = chooser(model.policy, self.interface.action_space)
         episode.reset(env_seed(seed))
         yield None
         while not episode.end:
@@ -171,18 +196,18 @@ class GymTask(Task):
     # Many episodes
 
     def batch(self, count: int, maps: range, pool: Pool | None = None) -> Batch:
-        return GymBatch(self, count, maps)
+        return GymBatch(self, count, maps, pool)
 
     def series(self, maps: np.ndarray) -> Series:
         each = maps.shape[1]
-        return GymSeries(
-            self, maps, [iter(range(first, first + each)) for first in range(0, maps.size, each)]
-        )
+        queues = [iter(range(first, first + each)) for first in range(0, maps.size, each)]
+        return GymSeries(self, maps, queues, self.interface.action_space)
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray, pool: Pool | None = None) -> np.ndarray:
         grid = np.broadcast_to(maps, (len(policies), np.shape(maps)[-1]))
         check_memory(2 * grid.size * self.episode_type.itemsize, f"{grid.size:,} episodes' records", "maps")
-        pool = Pool(1) if pool is None or self.habits.plays_alone else pool
+        stays_here = self.habits.plays_alone or isinstance(policies[0], Agent)
+        pool = Pool(1) if pool is None or stays_here else pool
         if self.habits.follows_seed:
             episodes = super().play(policies, maps, pool)
         else:  # each policy meets the same history: a new instance, and then the maps in order
@@ -191,18 +216,18 @@ class GymTask(Task):
         return episodes
 
     def run(self, programs: Programs, players: np.ndarray, maps: np.ndarray) -> np.ndarray:
-        return self._run(choose_by_programs(programs, players, self.interface.action_space), maps)
+        return self._run(programs_chooser(programs, players, self.interface.action_space), maps)
 
     def run_player(self, player: Policy, maps: np.ndarray) -> np.ndarray:
-        return self._run(choose_by_player(player, self.interface.action_space), maps)
+        return self._run(chooser(player, self.interface.action_space), maps)
 
-    def _run(self, choose: Choose, maps: np.ndarray) -> np.ndarray:
+    def _run(self, player: Chooser, maps: np.ndarray) -> np.ndarray:
         count = min(-(-len(maps) // _EPISODES_AN_INSTANCE), _SIDE_BY_SIDE)
-        if self.habits.is_exclusive or not self.habits.follows_seed:
+        if player.has_memory or self.habits.is_exclusive or not self.habits.follows_seed:
             count = 1
-        with closing(GymSeries(self, maps, [iter(range(len(maps)))] * count)) as series:
+        with closing(GymSeries(self, maps, [iter(range(len(maps)))] * count, player.space)) as series:
             while series.under_way:
-                series.step(choose(series.under_way, series.numbers, series.observations))
+                series.step(player.choose(series.under_way, series.numbers, series.observations))
         return series.episodes
 
     # Recording them
@@ -248,12 +273,3 @@ def sample_of(maker: EnvMaker) -> gymnasium.Env:
         env = OwnGlobalGenerators(maker).env  # so that spaces which it draws at random are always the same
         close_env(env, maker.name)
     return env
-
-
-def _time_limit(env: gymnasium.Env) -> int | None:
-    limits = []
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, gymnasium.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)  # `env.spec` has it only for a registered environment
-        env = env.env
-    return min(limits, default=None)
