@@ -50,6 +50,8 @@ class DqnSettings(GradientSettings):
     """A random action is held for up to this many steps, which explores further than dithering."""
     huber: Positive = 10.0
     """Errors beyond this count linearly. Below the size of rare losses, it biases values upward."""
+    double: bool = True
+    """Let the online network choose the next action, which keeps values from running high."""
     dueling: bool = False
     """Learn a state's value and the actions' advantages apart."""
     prioritised: bool = False
@@ -72,10 +74,14 @@ def q_values(outputs: np.ndarray, dueling: bool) -> np.ndarray:
     return outputs[:-1] + (outputs[-1] - outputs[:-1].mean(axis=0)) if dueling else outputs
 
 
-def double_targets(net: Mlp, target: Mlp, batch: Experience, dueling: bool) -> np.ndarray:
-    """y = r + discount * Q_target(s', argmax_a Q(s', a)): one network picks, and the other values."""
-    next_actions = q_values(net(batch.next_observations), dueling).argmax(axis=0)
+def td_targets(batch: Experience, target: Mlp, chooser: Mlp, dueling: bool) -> np.ndarray:
+    """y = r + discount * Q_target(s', argmax_a Q_chooser(s', a)).
+
+    In plain DQN the target network is the chooser too; in Double DQN the online network is.
+    """
     next_q = q_values(target(batch.next_observations), dueling)
+    choosers_q = next_q if chooser is target else q_values(chooser(batch.next_observations), dueling)
+    next_actions = choosers_q.argmax(axis=0)
     return batch.rewards + batch.discounts * next_q[next_actions, np.arange(len(next_actions))]
 
 
@@ -105,7 +111,7 @@ def fit_values(net: Mlp, batch: Experience, dueling: bool) -> None:
     actions. v is that mean, plus a linear function of the last hidden layer.
     """
     outputs, activations = net.forward(batch.observations)
-    q, targets = q_values(outputs, dueling), double_targets(net, net, batch, dueling)
+    q, targets = q_values(outputs, dueling), td_targets(batch, net, net, dueling)
     mean_q, spread = q.mean(axis=0), float(np.ptp(q, axis=0).mean()) or 1.0
     advantages = q[batch.actions, np.arange(len(targets))] - mean_q
     scale = (
@@ -162,7 +168,8 @@ class Dqn(GradientLearner):
     def _loss_gradient(self, drawn: _Drawn) -> Gradient:
         settings = self.settings
         batch = drawn.buffer.read(drawn.slots, self.input_scaling)
-        targets = double_targets(self.net, self.target, batch, settings.dueling)
+        chooser = self.net if settings.double else self.target
+        targets = td_targets(batch, self.target, chooser, settings.dueling)
         grad, td_errors = huber_gradient(
             self.net, batch, targets, drawn.weights, settings.dueling, settings.huber
         )

@@ -30,7 +30,7 @@ class Ppo(ActorCritic):
     """Proximal policy optimisation: several clipped policy-gradient passes over each rollout."""
 
     Settings = PpoSettings
-    gym_defaults = {"steps": 800_000, "eval.every": 20}
+    gym_defaults = {"steps": 600_000, "eval.every": 20}
 
     settings: PpoSettings
 

@@ -9,7 +9,7 @@ from toys import PLANE, OneState, ToyArena, make, train
 from ai.errors import Diverged
 from ai.learners.a2c import A2c
 from ai.learners.arena import Transition
-from ai.learners.dqn import Ddqn, Dqn, double_targets, huber_gradient
+from ai.learners.dqn import Ddqn, Dqn, huber_gradient, td_targets
 from ai.learners.parts.mlp import Mlp
 from ai.learners.parts.optimisers import Adam, Muon, clip, orthogonalised
 from ai.learners.parts.replay import Experience, ReplayBuffer
@@ -119,7 +119,8 @@ def test_double_targets_pick_with_one_network_and_value_with_the_other():
     online, target = (Mlp((1, 2), np.random.default_rng(0)) for _ in range(2))
     online.parameters[:], target.parameters[:] = [0, 0, 1, 0], [0, 0, 3, 9]
     batch = Experience(None, None, np.array([1.0]), np.array([0.5]), np.zeros((1, 1)))
-    assert double_targets(online, target, batch, False) == [2.5]
+    assert td_targets(batch, target, online, False) == [2.5]
+    assert td_targets(batch, target, target, False) == [5.5]
 
 
 def test_advantages_stop_at_an_ending():
