@@ -166,6 +166,8 @@ def test_the_step_cap_is_far_off_and_says_when_it_cuts(said):
     cut = ai.evaluate("random", 2, settings=long | {"step_cap": 10}, **how)
     assert (cut.mean, cut.ends["truncated"]) == (0, 2)
     assert ["step_cap" in record.getMessage() for record in said()] == [True]
+    limited = ai.evaluate("random", 2, env="Pendulum-v1", settings={"step_cap": 10}, workers=1)
+    assert limited.episodes["steps"].tolist() == [200, 200] and not limited.rules
 
 
 @pytest.mark.parametrize("algo", ["ga", "ppo", "erl"])

@@ -1,7 +1,7 @@
 """Instances that a learner steps together."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -40,6 +40,13 @@ class GymBatch(Batch):
         listed = actions.tolist()
         if isinstance(self._space, Discrete) and not 0 <= min(listed) <= max(listed) < self._space.size:
             raise ValueError(f"expected actions from 0 to {self._space.size - 1}")
+        try:
+            return self._step(actions, listed)
+        except BaseException:
+            self.close()
+            raise
+
+    def _step(self, actions: np.ndarray, listed: list[Any]) -> Transition:
         stepped = self._instances.step(actions, self.paths)
         for (_, path), action in zip(self.paths, listed, strict=True):
             path.append(action)

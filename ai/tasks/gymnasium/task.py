@@ -25,7 +25,7 @@ from ai.tasks.gymnasium.habits import Habits, probe
 from ai.tasks.gymnasium.interface import GymInterface
 from ai.tasks.gymnasium.isolation import OwnGlobalGenerators, TakingTurns, undisturbed
 from ai.tasks.gymnasium.making import EnvMaker, close_env, warn_once
-from ai.tasks.gymnasium.options import EnvOptions
+from ai.tasks.gymnasium.options import STEP_CAP, EnvOptions
 from ai.tasks.gymnasium.players import Chooser, chooser, programs_chooser
 from ai.tasks.gymnasium.seeds import env_seed, own_rng
 from ai.tasks.gymnasium.series import GymSeries
@@ -73,8 +73,10 @@ class GymTask(Task):
     def build(cls, env: str, settings: GymSettings, reward: Plugin | None = None) -> "GymTask":
         maker = EnvMaker.of(env, settings.env_kwargs)
         sample = sample_of(maker)
+        if time_limit := cls.time_limit_of(sample):  # the cap then changes no rule
+            settings = settings.model_copy(update={"step_cap": STEP_CAP})
         interface = cls.interface_to(sample, env, settings)
-        task = cls(interface, reward, maker, settings, cls.time_limit_of(sample))
+        task = cls(interface, reward, maker, settings, time_limit)
         if maker not in _probed:
             with undisturbed():
                 _probed[maker] = probe(
