@@ -62,6 +62,8 @@ def welch(first: ArrayLike, second: ArrayLike) -> Difference:
 
 def _t_test(mean: float, variance: float, freedom: float) -> Difference:
     error = np.sqrt(variance)
+    if error < 1e-9 * abs(mean):  # scores that never varied say nothing of how much they could
+        return Difference(float(mean))
     half = stdtrit(freedom, 0.975) * error
-    p = 2 * stdtr(freedom, -abs(mean) / error) if error else mean == 0
+    p = 2 * stdtr(freedom, -abs(mean) / error) if error else 1
     return Difference(float(mean), float(mean - half), float(mean + half), float(p))

@@ -22,7 +22,6 @@ TINY = {"steps": 20_000, "pop": 8, "eval.maps": 40, "eval.test_maps": 10}
 WORDS = ["--algo", "ga", "--workers", 1, "--maps", 10, *(f"--set={key}={TINY[key]}" for key in TINY)]
 OWN_LEARNER = """
 import ai
-from ai.tasks.crossy.defaults import DEFAULTS
 
 class Own(ai.Strategy):
     class Settings(ai.VectorSettings):
@@ -146,6 +145,39 @@ def test_only_the_closing_runs_see_the_test_maps(monkeypatch):
     assert result.comparison.defaults[1] == default.test_score
 
 
+def test_each_new_winner_is_tested_on_unused_seeds_and_maps():
+    first = search(trials=1, final_seeds=2)
+    state = json.loads((first.study / "study.json").read_text())
+    state["trials"][0]["score"] = -1  # so that the next trial wins
+    (first.study / "study.json").write_text(json.dumps(state))
+
+    def press_ctrl_c(study, trial):
+        raise KeyboardInterrupt
+
+    summary = (first.study / "summary.json").read_text()
+    with pytest.raises(ai.Interrupted):
+        tune(resume=True, trials=2, workers=1, observers=[press_ctrl_c])
+    assert (first.study / "summary.json").read_text() == summary
+    second = tune(resume=True, workers=1).comparison
+    assert (first.comparison.seeds, second.seeds) == ([1, 2], [3, 4])
+    maps = bank("test", 20)[10:]
+    default = ai.train("ga", settings=TINY, seed=3, workers=1, tensorboard=False).run
+    assert second.maps == (maps[0], maps[-1])
+    assert second.defaults[0] == ai.evaluate(default, maps, workers=1).mean
+
+
+def test_a_space_in_yaml_and_any_letter_case():
+    Path("space.yml").write_text("# wide\nAdd_Sigma: {low: 1e-2, high: 1, log: true}\nparents: [1, 2]\n")
+    space = read_space("space.yml", resolve({"algo": "GA"}), {})
+    assert space == {"add_sigma": Range(low=0.01, high=1, log=True), "parents": [1, 2]}
+
+
+def test_own_inputs_reach_every_trial():
+    Path("own.py").write_text("def ones(observations):\n    return {'one': observations[:, 0] * 0 + 1}\n")
+    result = search(trials=1, inputs="near,own.py:ones")
+    assert result.states["complete"] == 1 and "inputs=near,own.py:ones" in result.command
+
+
 def test_a_failed_trial_loses_no_other_and_workers_change_nothing():
     Path("own.py").write_text(OWN_LEARNER)
     own = {"algo": "own.py:Own", "space": {"fate": ["fine", "=raise", "good"]}, "sampler": "grid"}
@@ -208,7 +240,7 @@ def test_values_that_are_valid_only_together_are_taken():
     [
         ('{"parents": [1,]}', "not valid JSON"),
         ('{"parents": [1], "parents": [2]}', "two values"),
-        ([], "one JSON object"),
+        ([], "one object"),
         ({"parent": [1]}, "did you mean 'parents'"),
         ({"parents": []}, "1 to 1,000"),
         ({"parents": 2}, "1 to 1,000"),

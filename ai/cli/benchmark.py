@@ -21,14 +21,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--eval-seeds", type=options.whole, metavar="N", help="test maps for every run (default: 200)"
     )
+    parser.add_argument("--bank", help="test (the default), or for choosing among settings, dev")
     options.add_set(parser, "pop=64 for the learners that have it, or neat.pop=64 for one")
     parser.add_argument(
         "--vary", action="append", default=[], metavar="KEY=A,B",
-        help="a row for each value, as in neat.pop=64,128 or hidden=[32],[64,64]; repeat it for a grid",
+        help="a row for each value, as in neat.pop=64,128 or hidden=[32],[64,64]; repeat it for a grid. "
+        "With --compare alone, a column for each, as in game.preset=default,hard",
     )  # fmt: skip
     parser.add_argument(
         "--config", action="extend", nargs="+", default=[], metavar="[LABEL=]FILE",
-        help="settings as JSON: one file for every row, or labelled files as rows of their own",
+        help="JSON or YAML: one file for every row, or labelled files as rows of their own",
     )  # fmt: skip
     parser.add_argument(
         "--compare", action="extend", nargs="+", default=[], metavar="MODEL",
@@ -44,9 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ai.api import benchmark
     from ai.cli import FAILED
     from ai.cli.output import counting_bar, show
-    from ai.experiments.benchmark import benchmark
 
     with ExitStack() as stack:
         standings = benchmark(
@@ -57,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
             configs=args.config,
             compare=args.compare,
             eval_seeds=args.eval_seeds,
+            bank=args.bank,
             resume=args.resume,
             logdir=args.logdir,
             workers=args.workers,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ai.cli import options
 
 if TYPE_CHECKING:
-    from ai.experiments.erl_study import Study
+    from ai.experiments.erl_study import ErlStudy
 
 _LEVEL = 0.05
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     show(args, finished.to_json() | {"results": finished.results}, _text(finished))
 
 
-def _text(study: "Study") -> str:
+def _text(study: "ErlStudy") -> str:
     from ai.cli.output import table
     from ai.wording import rules_note
 

@@ -2,8 +2,8 @@
 
 import csv
 import logging
-import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -11,23 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ai.errors import Interrupted, RunError
+from ai.errors import RunError
 from ai.experiments.benchmark.request import parse_seeds
+from ai.experiments.changes import resumed_config
+from ai.experiments.in_memory import advance_to, check_trainable, mean_score
+from ai.experiments.runner import Progress, Repeated, Runner
+from ai.experiments.train import given_settings
 from ai.learners.erl.learner import CONDITIONS
-from ai.parallel.pool import Pool, open_pool
 from ai.stats import holm
 from ai.storage import registry
-from ai.storage.files import output_folder, write_csv, write_json
-from ai.storage.folder import exclusive, new_folder
-from ai.training.banks import bank
+from ai.storage.files import output_folder, user_path, write_csv, write_json
 from ai.training.config import Config, resolve
-from ai.training.layers import Flat, flatten, option_for, read_config
 from ai.training.loop import Training
 from crossy import InputError
 from crossy.schema import read_json
 
 log = logging.getLogger("crossy")
-Progress = Callable[[int, int], None]  # is told how many runs have ended, and of how many
 
 HOME = "study"  # within the logdir
 SETTINGS, SEEDS, RESULTS, SUMMARY = "settings.json", "seeds.json", "results.csv", "summary.json"
@@ -36,7 +35,7 @@ DEFAULTS = {"algo": "erl", "steps": 1_500_000, "pop": 64}  # a small population,
 _NOT_SETTABLE = ("algo", "condition", "seed", "env", "init", "name", "seconds", "episodes", "target")
 
 
-class Row(NamedTuple):
+class StudyRun(NamedTuple):
     """One run, as `results.csv` holds it."""
 
     condition: str
@@ -50,10 +49,10 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class ErlStudy:
     folder: Path
     config: Config
-    rows: list[Row]
+    rows: list[StudyRun]
 
     @property
     def results(self) -> Path:
@@ -105,34 +104,34 @@ def study(
     cluster: str | None = None,
     progress: Progress = lambda done, total: None,
     **more: Any,
-) -> Study:
+) -> ErlStudy:
     """Train each of ERL's conditions with each seed in a new folder, or go on with the study `resume`.
 
     Other keywords, and `settings`, are what `--set` takes, and hold for all conditions.
     """
-    given = flatten(settings or {}) | flatten(more)
+    given = given_settings(settings, more)
     for key in given:
-        if key.removeprefix("erl.").partition(".")[0] in (*_NOT_SETTABLE, "checkpoint"):
+        if key.lower().removeprefix("erl.").partition(".")[0] in (*_NOT_SETTABLE, "checkpoint"):
             raise InputError(
                 f"a study runs every condition and seed on the game for one step budget; leave out {key}"
             )
-    if resume is None:
-        config, chosen = resolve(DEFAULTS, given), _check_seeds(DEFAULT_SEEDS if seeds is None else seeds)
-        output_folder(Path(logdir) / HOME)
-    else:
-        folder = _find(resume, logdir)
-        config, chosen = _reopen(folder, seeds, given)
-    Training(config)  # refuses what cannot run, and compiles before the workers start
-    with open_pool(workers, cluster) as pool:
+    with Runner("study", workers, cluster) as runner:
         if resume is None:
-            folder = _create(Path(logdir) / HOME, config, chosen)
-        try:
-            with exclusive(folder):
-                return _conduct(folder, config, chosen, pool, progress)
-        except KeyboardInterrupt:
-            code = (word for key, value in config.code.items() for word in option_for(key, value))
-            command = shlex.join(["crossy", "study", "--resume", str(folder), *code])
-            raise Interrupted(f"Interrupted. Go on with: {command}") from None
+            config, chosen = resolve(DEFAULTS, given), _check_seeds(DEFAULT_SEEDS if seeds is None else seeds)
+            home = output_folder(user_path(logdir) / HOME)
+            check_trainable(config)
+            runner.repeated = Repeated.code_of(config)
+            with runner.create(home) as folder:
+                write_json(folder / SETTINGS, config.to_json())
+                write_json(folder / SEEDS, chosen)
+        else:
+            folder = _find(resume, logdir)
+            config = resumed_config(folder / SETTINGS, [given, {"algo": "erl"}], "study", logdir)
+            check_trainable(config)
+            runner.repeated = Repeated.code_of(config)
+            runner.reopen(folder)
+            chosen = _add_seeds(folder, seeds)
+        return _complete(folder, config, chosen, runner, progress)
 
 
 def _check_seeds(seeds: Any) -> list[int]:
@@ -142,68 +141,49 @@ def _check_seeds(seeds: Any) -> list[int]:
     return chosen
 
 
-def _create(home: Path, config: Config, seeds: list[int]) -> Path:
-    folder = new_folder(home)
-    write_json(folder / SETTINGS, config.to_json())
-    write_json(folder / SEEDS, seeds)
-    registry.mark_latest(folder)
-    return folder
-
-
 def _find(name: str | Path, logdir: str | Path) -> Path:
-    for home in (logdir, Path(logdir) / HOME):
-        if (path := registry.find(name, home)) and (path / SEEDS).is_file():
-            return output_folder(path)
-    raise InputError(f"there is no study at {name}; give a folder in {Path(logdir) / HOME}, or latest")
+    path = registry.find_marked(name, logdir, HOME, SEEDS)
+    if path is None:
+        raise InputError(f"there is no study at {name}; give a folder in {Path(logdir) / HOME}, or latest")
+    return path
 
 
-def _reopen(folder: Path, seeds: Any, given: Flat) -> tuple[Config, list[int]]:
-    """A study's own settings, which cannot change, and its seeds, to which more can be added."""
-    stored = read_config(folder / SETTINGS, given)
-    config = resolve(stored, given, {"algo": "erl"})
-    for key, value in flatten(config.to_json()).items():
-        if stored.get(key, value) != value:
-            raise InputError(
-                f"{key} was {stored[key]!r} in this study and cannot become {value!r} on resuming; "
-                "leave it out, or start a new study"
-            )
+def _add_seeds(folder: Path, seeds: Any) -> list[int]:
     before = _check_seeds(read_json(folder / SEEDS, "the list of seeds"))
     chosen = before if seeds is None else _check_seeds(seeds)
     if dropped := set(before) - set(chosen):
         raise InputError(
             f"this study has the seed {min(dropped)}; on resuming, --seeds can only add to its own"
         )
-    return config, chosen
+    write_json(folder / SEEDS, chosen)
+    return chosen
 
 
-def _conduct(folder: Path, config: Config, seeds: list[int], pool: Pool, progress: Progress) -> Study:
+def _complete(folder: Path, config: Config, seeds: list[int], runner: Runner, progress: Progress) -> ErlStudy:
     runs = [(condition, seed) for seed in seeds for condition in CONDITIONS]
     rows = {(row.condition, row.seed): row for row in _read_rows(folder / RESULTS)}
-    waiting = [run for run in runs if run not in rows]
-    write_json(folder / SEEDS, seeds)
-    (folder / SUMMARY).unlink(missing_ok=True)
-    log.info("Training %d of %d runs in %s", len(waiting), len(runs), folder)
-    progress(len(runs) - len(waiting), len(runs))
-    ended = pool.completed(run_one, [(config, *run) for run in waiting])
-    for done, (index, future) in enumerate(ended, len(runs) - len(waiting) + 1):
+    jobs = {run: (config, *run) for run in runs if run not in rows}
+    log.info("Training %d of %d runs in %s", len(jobs), len(runs), folder)
+    progress(len(runs) - len(jobs), len(runs))
+    for done, (ended, future) in enumerate(runner.completed(run_one, jobs), len(runs) - len(jobs) + 1):
         try:
-            rows[waiting[index]] = future.result()
+            rows[ended] = future.result()
         except RunError as error:
-            raise RunError("{}, seed {}: {}".format(*waiting[index], error)) from error
-        write_csv(folder / RESULTS, Row._fields, (rows[run] for run in runs if run in rows))
+            raise RunError("{}, seed {}: {}".format(*ended, error)) from error
+        write_csv(folder / RESULTS, StudyRun._fields, (rows[run] for run in runs if run in rows))
         progress(done, len(runs))
-    finished = Study(folder, config, [rows[run] for run in runs])
+    finished = ErlStudy(folder, config, [rows[run] for run in runs])
     write_json(folder / SUMMARY, finished.to_json())
     return finished
 
 
-def _read_rows(path: Path) -> list[Row]:
+def _read_rows(path: Path) -> list[StudyRun]:
     if not path.exists():
         return []
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            kinds = Row.__annotations__.items()
-            rows = [Row(*(kind(cells[name]) for name, kind in kinds)) for cells in csv.DictReader(file)]
+            kinds = StudyRun.__annotations__.items()
+            rows = [StudyRun(*(kind(cells[name]) for name, kind in kinds)) for cells in csv.DictReader(file)]
         if np.isfinite([row.test_score for row in rows]).all():
             return rows
     except (ValueError, TypeError, KeyError, csv.Error):
@@ -211,16 +191,12 @@ def _read_rows(path: Path) -> list[Row]:
     raise InputError(f"{path} is damaged; remove its bad lines, or the file, and those runs are done again")
 
 
-def run_one(config: Config, condition: str, seed: int) -> Row:
+def run_one(config: Config, condition: str, seed: int) -> StudyRun:
     """Train in memory, on one core, and test."""
     run = config.run.model_copy(update={"seed": seed})
-    training = Training(replace(config, run=run, learner=config.learner | {"condition": condition}))
-    last = training.advance()
-    while not training.done:
-        last = training.advance()
-    played = training.gate.task.play([training.best.policy], bank("test", config.eval.test_maps))
-    birth, life = last["birth_score"], last["life_score"]
-    steps, seconds = training.arena.steps, round(training.seconds, 3)
-    return Row(
-        condition, seed, float(played["score"].mean()), birth, life, steps, training.iteration, seconds
-    )
+    own = replace(config, run=run, learner=config.learner | {"condition": condition})
+    with closing(Training(own)) as training:
+        last = advance_to(training)
+        score = mean_score(training, training.best.policy, "test", config.eval.test_maps)
+    cost = training.arena.steps, training.iteration, round(training.seconds, 3)
+    return StudyRun(condition, seed, score, last["birth_score"], last["life_score"], *cost)

@@ -1,76 +1,44 @@
-"""Training with a folder: logs, checkpoints, resuming and the closing test."""
+"""Training with a folder: logs, checkpoints and resuming."""
 
-import hashlib
 import logging
 import os
-import platform
-import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, fields
-from importlib.metadata import version
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import crossy
-from ai.errors import Interrupted, RunError
+from ai.errors import RunError
+from ai.experiments.changes import BOOKKEEPING, first_change, resumed_config, settings_beside, shown
+from ai.experiments.result import Result, conclude
+from ai.experiments.runner import Repeated, Runner
 from ai.experiments.signals import stop_requests
-from ai.parallel.pool import Pool, open_pool
+from ai.parallel.pool import Pool
 from ai.storage import registry
-from ai.storage.files import output_folder, to_json, write_json
-from ai.storage.folder import RunFolder, exclusive, new_folder
+from ai.storage.archive import damaged
+from ai.storage.files import output_folder, write_json
+from ai.storage.folder import RunFolder
 from ai.storage.metrics import MetricsLog
-from ai.storage.migrations import FORMAT
-from ai.tasks.loading import load
 from ai.tasks.model import Model
-from ai.training.banks import bank
 from ai.training.config import Config
-from ai.training.evaluation import Evaluation
-from ai.training.layers import flatten, option_for, read_config
+from ai.training.layers import Flat, flatten, read_config
 from ai.training.loop import Training
-from ai.training.starts import configure_new, configure_resumed, read_layers, restore_checkpoint
+from ai.training.settings import BUDGETS
+from ai.training.starts import configure_new, read_layers
+from ai.wording import score_text
+from crossy.errors import InputError
 
 log = logging.getLogger("crossy")
 Observer = Callable[[Training, Mapping[str, float]], None]  # is shown each row; must change nothing
-
-
-@dataclass(frozen=True)
-class Result:
-    """How a run ended. `summary.json` holds the same, with the versions used."""
-
-    run: Path
-    algo: str
-    env: str
-    seed: int
-    steps: int
-    episodes: int
-    iterations: int
-    seconds: float
-    best_eval: float  # the highest validation mean: a selected maximum
-    test_score: float  # the saved model's mean on the test maps
-    test_ci95: Sequence[float]
-    test_sd: float
-    test_maps: int
-    survival: float  # share of test episodes that reached the step limit
-    score_per_step: float
-    lucky_episode: float | None  # the best single training episode; luck, not skill
-    rules: dict[str, Any]  # where they differ from the default ones
-    reached_target: bool | None
-
-    @property
-    def model(self) -> Model:
-        return load(self.run)
-
-    @classmethod
-    def read(cls, run: RunFolder) -> "Result | None":
-        """The result of a run that has finished."""
-        summary = run.summary() or {}
-        if summary.get("state") != "finished":
-            return None
-        if missing := [field.name for field in fields(cls)[1:] if field.name not in summary]:
-            raise crossy.InputError(f"{run.summary_file} lacks {missing[0]}; resume the run to write it anew")
-        return cls(run.path, *(summary[field.name] for field in fields(cls)[1:]))
+_MAY_CHANGE = (
+    *BUDGETS,
+    "target",
+    "earlier_budgets",
+    "eval.every",
+    "eval.test_maps",
+    *BOOKKEEPING,
+)  # on resuming
 
 
 def train(
@@ -89,35 +57,41 @@ def train(
     """Train a learner in a new run folder, or go on with the run `resume`, and test its best model.
 
     Other keywords, and `settings`, are what `--set` takes: `steps=1e6`, `seed=3`, `pop=64`,
-    `game={"preset": "hard"}`. They override `config`, a JSON file or a dict.
+    `game={"preset": "hard"}`. They override `config`, a JSON or YAML file or a dict.
     """
-    given = flatten(settings or {}) | flatten(
-        {key: value for key, value in more.items() if value is not None}
-    )
-    given |= {} if algo is None else {"algo": algo}
-    if resume is not None:
-        run = registry.find_run(resume, logdir)
-        resolved = configure_resumed(run, [read_config(config, given), given])
-        if not os.access(run.path, os.W_OK):
-            raise crossy.InputError(f"{run.path} is read-only; resume a copy of it")
-        with exclusive(run.path), open_pool(workers, cluster) as pool:
-            home = run.path.resolve().parent.parent
-            is_indexed = (home / "index.json").exists() and os.access(home, os.W_OK)
-            return continue_run(run, resolved, pool, tensorboard, observers, home if is_indexed else None)
-    resolved, init = configure_new(read_layers(config, given), logdir)
-    parent = output_folder(output_folder(logdir) / resolved.label)
-    with open_pool(workers, cluster) as pool, ExitStack() as held:
-        training = Training(resolved, pool, init)
-        with stop_requests() as stop:  # so that Ctrl-C leaves no folder that cannot be resumed
-            run = RunFolder(new_folder(parent, resolved.run.name))
-            held.enter_context(exclusive(run.path))
-            if init is not None:
-                init.save(run.init_file)
-            write_json(run.config_file, resolved.to_json())
-            registry.mark_latest(run.path)
-        if stop.is_set():
-            raise _interrupted(run, resolved)
-        return _conduct(run, training, tensorboard, observers, parent.parent)
+    given = given_settings(settings, more | {"algo": algo})
+    with Runner("train", workers, cluster) as runner:
+        if resume is not None:
+            run = registry.find_run(resume, logdir)
+            resolved = resumed_run_config(run, [read_config(config, given), given], logdir)
+            runner.repeated = Repeated.code_of(resolved)
+            runner.reopen(run.path)
+            with _indexed(run, is_new=False):
+                return continue_run(run, resolved, runner.pool, tensorboard, observers)
+        resolved, init = configure_new(read_layers(config, given), logdir)
+        runner.repeated = Repeated.code_of(resolved)
+        parent = output_folder(output_folder(logdir) / resolved.label)
+        with closing(Training(resolved, runner.pool, init)) as training:
+            with runner.create(parent, resolved.run.name) as folder:
+                run = RunFolder(folder)
+                if init is not None:
+                    init.save(run.init_file)
+                write_json(run.config_file, resolved.to_json())
+            with _indexed(run, is_new=True):
+                return _finish(run, training, tensorboard, observers, "test")
+
+
+def given_settings(settings: Mapping[str, Any] | None, keywords: Mapping[str, Any]) -> Flat:
+    """What a caller from Python set, in one layer. A keyword that is None was not given."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    return flatten(settings or {}) | flatten(given)
+
+
+def resumed_run_config(run: RunFolder, layers: Sequence[Flat], logdir: str | Path) -> Config:
+    """The stored settings, with those changes that leave the run the same run. Others are refused."""
+    if not run.config().keys() >= {"format", "algo", "env", "seed"}:
+        raise InputError(f"{run.config_file} is not the whole config of a run; give a run's folder")
+    return resumed_config(run.config_file, layers, "run", logdir, _MAY_CHANGE)
 
 
 def continue_run(
@@ -126,65 +100,80 @@ def continue_run(
     pool: Pool,
     tensorboard: bool = True,
     observers: Sequence[Observer] = (),
-    logdir: Path | None = None,
+    bank: str = "test",
 ) -> Result:
     """Take a folder, which the caller holds, from its last checkpoint or from nothing to the end."""
-    if result := _whole_result(run, config):
+    result = Result.read_if_whole(run)
+    if result and not first_change(flatten(run.current_config()), flatten(config.to_json())):
         log.info("%s had finished already; give it a larger budget to train it further", run.path)
-        return result
-    training = Training(config, pool, Model.read(run.init_file) if config.run.init else None)
-    if checkpoint := run.last_checkpoint():
-        restore_checkpoint(run, training, checkpoint)
-        log.info("Resuming %s after %s steps", run.path, f"{training.arena.steps:,}")
-    elif run.summary_file.exists() and Result.read(run):  # starting again would overwrite its model
-        raise crossy.InputError(f"{run.path} has no checkpoint left; start a new run with --init {run.path}")
-    elif run.best_file.exists():
-        log.info("%s has no checkpoint, so it starts again", run.path)
-    del checkpoint  # it may hold a second copy of a replay buffer
-    run.rewind(training.iteration)
-    write_json(run.config_file, config.to_json())
-    return _conduct(run, training, tensorboard, observers, logdir)
+        return replace(result, inputs=config.task_settings.plugins)
+    with closing(Training(config, pool, Model.read(run.init_file) if config.run.init else None)) as training:
+        if checkpoint := run.last_checkpoint():
+            _restore(run, training, checkpoint)
+            log.info("Resuming %s after %s steps", run.path, f"{training.arena.steps:,}")
+        del checkpoint  # it may hold a second copy of a replay buffer
+        run.rewind(training.iteration)
+        write_json(run.config_file, training.config.to_json())
+        return _finish(run, training, tensorboard, observers, bank)
 
 
-def _whole_result(run: RunFolder, config: Config) -> Result | None:
-    """The result of a run that finished with these settings, unless a file is to be written anew."""
-    with suppress(crossy.InputError):
-        if (run.summary() or {}).get("config_digest") == _digest(config) and run.history():
-            Model.read(run.best_file)
-            return Result.read(run)
-    return None
+def _restore(run: RunFolder, training: Training, checkpoint: dict[str, Any]) -> None:
+    """Put a new `training` in the state of a checkpoint, if that is of the same run and has budget left."""
+    try:
+        before = flatten(checkpoint["config"])
+        now = settings_beside(training.config, before)
+        if key := first_change(before, now, _MAY_CHANGE):
+            raise InputError(
+                f"the checkpoint of {run.path} was made with {key}={shown(before.get(key))}, and its config "
+                f"says {shown(now[key])}; undo that edit, or remove the checkpoints that are from another run"
+            )
+        if tuple(checkpoint["inputs"]) != training.task.interface.inputs:
+            raise InputError(
+                f"{run.path} read other inputs than its config now selects; start a new run with --init"
+            )
+        training.set_checkpoint(checkpoint)
+        is_done = training.done
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(run.path / "checkpoints", "checkpoint", error) from None
+    if is_done and first_change(run.config(), {key: now[key] for key in (*BUDGETS, "target")}):
+        raise InputError(
+            f"{run.path} has met that budget, with {training.arena.steps:,} steps, "
+            f"{training.seconds:.0f} s, {training.arena.episodes:,} episodes "
+            f"and best_eval {score_text(training.gate.best_eval)}; give a larger total"
+        )
 
 
-def _digest(config: Config) -> str:
-    return hashlib.sha256(to_json(config.to_json()).encode()).hexdigest()[:16]
+@contextmanager
+def _indexed(run: RunFolder, is_new: bool) -> Iterator[None]:
+    """Keep `index.json` up to date. A run that was moved out of its logdir has none."""
+    logdir = (run.path if is_new else run.path.resolve()).parent.parent
+    if not is_new and not ((logdir / "index.json").exists() and os.access(logdir, os.W_OK)):
+        yield
+        return
+    registry.update_index(logdir)
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # on a full disk; the next run mends the index
+            registry.update_index(logdir, leaving=run.path)
 
 
-def _conduct(
-    run: RunFolder, training: Training, tensorboard: bool, observers: Sequence[Observer], logdir: Path | None
+def _finish(
+    run: RunFolder, training: Training, tensorboard: bool, observers: Sequence[Observer], bank: str
 ) -> Result:
     try:
-        if logdir is not None:
-            registry.update_index(logdir, run.path)
         _iterate(run, training, tensorboard, observers)
-        return _test(run, training)
-    except KeyboardInterrupt:
-        raise _interrupted(run, training.config) from None
+        return conclude(run, training, bank)
     except RunError as error:
-        write_json(run.summary_file, {"format": FORMAT, "state": "failed", "error": str(error)})
+        run.mark_failed(str(error))
         kept = f" (the best model so far is kept in {run.best_file})" if run.best_file.exists() else ""
         raise type(error)(f"{error}{kept}") from error
     except OSError as error:
         if error.errno and error.filename is None:  # appending to a log names no file
             error.filename = str(run.path)
         raise
-    finally:
-        if logdir is not None:
-            with suppress(OSError):  # on a full disk; the next run mends the index
-                registry.update_index(logdir, run.path, None if run.summary_file.exists() else "interrupted")
-
-
-def _interrupted(run: RunFolder, config: Config) -> Interrupted:
-    return Interrupted(f"Interrupted. Go on with: {resume_command(run, config)}")
 
 
 def _iterate(run: RunFolder, training: Training, tensorboard: bool, observers: Sequence[Observer]) -> None:
@@ -209,47 +198,3 @@ def _iterate(run: RunFolder, training: Training, tensorboard: bool, observers: S
             metrics.write(row)
             for observer in observers:
                 observer(training, row)
-
-
-def _test(run: RunFolder, training: Training) -> Result:
-    config, task = training.config, training.gate.task
-    played = task.play([training.best.policy], bank("test", config.eval.test_maps), training.gate.pool)
-    test = Evaluation(played[0], task, "test")
-    result = Result(
-        run=run.path,
-        algo=config.run.algo,
-        env=config.run.env,
-        seed=config.run.seed,
-        steps=training.arena.steps,
-        episodes=training.arena.episodes,
-        iterations=training.iteration,
-        seconds=round(training.seconds, 3),
-        best_eval=training.gate.best_eval,
-        test_score=test.mean,
-        test_ci95=list(test.ci95),
-        test_sd=test.sd,
-        test_maps=config.eval.test_maps,
-        survival=test.survival,
-        score_per_step=test.score_per_step,
-        lucky_episode=training.luck if training.arena.episodes else None,
-        rules=test.rules,
-        reached_target=None if config.run.target is None else training.reached_target,
-    )
-    summary = {name: value for name, value in asdict(result).items() if name != "run"}
-    details = {"test_ends": test.ends, "config_digest": _digest(config), "versions": _versions()}
-    write_json(run.summary_file, {"format": FORMAT, "state": "finished"} | summary | details)
-    return result
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "numba", "gymnasium")}
-    machine = {"python": platform.python_version(), "machine": platform.machine()}
-    return {"crossy": crossy.__version__} | libraries | machine
-
-
-def resume_command(run: RunFolder, config: Config) -> str:
-    """The command that goes on with a run. It repeats the names of the user's own code."""
-    if any(plugin.given is not None for plugin in config.plugins.values()):  # no command can name these
-        return f"ai.train({', '.join(f'{key}=...' for key in config.code)}, resume={str(run.path)!r})"
-    code = (word for key, value in config.code.items() for word in option_for(key, value))
-    return shlex.join(["crossy", "train", "--resume", str(run.path), *code])

@@ -48,7 +48,7 @@ _RUN_FILES = (
 _OWN_FILES = {
     "metrics.csv": _RUN_FILES,
     ".lock": _RUN_FILES + r"|\.lock",
-    "benchmark.json": r"benchmark\.json|(results|table|comparisons)\.csv|(players|model-\d+)\.npz",
+    "benchmark.json": r"benchmark\.json|(results|table|comparisons)\.csv|(players|model-\d+|.*/init)\.npz",
     "study.json": r"(study|base|space|best)\.json|trials\.csv",
     "seeds.json": r"(seeds|settings)\.json|results\.csv",
     "latest": r"latest|(results|trials)\.csv|best\.json",

@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 
 from ai.memory import total_memory
 from ai.storage.archive import read_archive, write_archive
-from ai.storage.files import PARTIAL, to_json, write_text
-from ai.storage.migrations import NewerFormat
+from ai.storage.files import PARTIAL, to_json, write_json, write_text
+from ai.storage.migrations import FORMAT, NewerFormat, migrate_config
+from ai.wording import command_text
 from crossy.errors import InputError
 from crossy.schema import parse_json, read_json
 
@@ -92,13 +93,24 @@ class RunFolder:
         self.best_file = path / "best.npz"
         self.init_file = path / "init.npz"
         self.history_file = path / "best_history.jsonl"
+        # Tells a run that was killed before its first checkpoint from one whose checkpoints were deleted.
+        self._none_yet = path / "checkpoints" / "none-yet"
 
     def config(self) -> dict[str, Any]:
         return _read_object(self.config_file, "the config")
 
+    def current_config(self) -> dict[str, Any]:
+        """In today's format."""
+        return migrate_config(self.config(), self.config_file)
+
     def summary(self) -> dict[str, Any] | None:
-        """What the run ended with; None while it can still go on."""
+        """What the run last ended with. It stays while the run is extended."""
         return _read_object(self.summary_file, "the summary") if self.summary_file.exists() else None
+
+    def mark_failed(self, error: str) -> None:
+        write_json(
+            self.summary_file, self._earlier_result() | {"format": FORMAT, "state": "failed", "error": error}
+        )
 
     def history(self) -> list[dict[str, Any]]:
         """A record for each validated improvement."""
@@ -110,15 +122,23 @@ class RunFolder:
 
     def save_best(self, model: "Model", history: list[dict[str, Any]]) -> None:
         """Store the best model, as `best.npz` and as the snapshot of the last record in `history`."""
-        records = [record | {"model": f"best/{record['iteration']:06d}.npz"} for record in history]
+        if not self._numbered("checkpoints"):
+            self._none_yet.parent.mkdir(exist_ok=True)
+            self._none_yet.touch()
+        records = [record | {"model": self.snapshot_name(record)} for record in history]
         (self.path / "best").mkdir(exist_ok=True)
         model.save(self.path / records[-1]["model"])
         model.save(self.best_file)
         write_text(self.history_file, "".join(to_json(record) + "\n" for record in records))
 
+    @staticmethod
+    def snapshot_name(record: dict[str, Any]) -> str:
+        return f"best/{record['iteration']:06d}.npz"
+
     def save_checkpoint(self, iteration: int, state: dict[str, Any], keep: int) -> None:
         (self.path / "checkpoints").mkdir(exist_ok=True)
         write_archive(self.path / "checkpoints" / f"{iteration:06d}.npz", "checkpoint", state)
+        self._none_yet.unlink(missing_ok=True)
         for _, old in self._numbered("checkpoints")[:-keep]:
             with suppress(PermissionError):  # a reader holds it, on Windows; a later call removes it
                 old.unlink()
@@ -139,20 +159,37 @@ class RunFolder:
             if problems:
                 log.warning("The newest checkpoint is damaged; falling back to %s", path)
             return state
-        if problems:
+        has_models = self.best_file.exists() or bool(self._numbered("best"))
+        if problems or (has_models and not self._none_yet.exists()):  # starting again would replace them
+            cause = (
+                f"every checkpoint of {self.path} is damaged"
+                if problems
+                else f"{self.path} has no checkpoint left"
+            )
             raise InputError(
-                f"every checkpoint of {self.path} is damaged; start again with --config {self.config_file}"
+                f"{cause}; start a new run from its best model with {command_text(['--init', self.path])}, "
+                f"or from nothing with {command_text(['--config', self.config_file])}"
             )
         return None
 
     def rewind(self, iteration: int) -> None:
-        """Remove what was written after `iteration`, which the run is about to do again."""
-        self.summary_file.unlink(missing_ok=True)
+        """Remove what was written after `iteration`, which the run is about to do again, and a failure."""
+        if result := self._earlier_result():
+            write_json(self.summary_file, result | {"state": "finished"})
+        else:
+            self.summary_file.unlink(missing_ok=True)
         for number, path in self._numbered("best") + self._numbered("checkpoints"):
             if number > iteration:
                 path.unlink()
         for path in self.path.rglob(f".*{PARTIAL}"):
             path.unlink()
+
+    def _earlier_result(self) -> dict[str, Any]:
+        """The summary that the run finished with before it was extended, if any."""
+        with suppress(InputError):
+            if "test_score" in (summary := self.summary() or {}):
+                return {key: value for key, value in summary.items() if key != "error"}
+        return {}
 
     def _numbered(self, folder: str) -> list[tuple[int, Path]]:
         paths = (self.path / folder).glob("*.npz")

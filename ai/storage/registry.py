@@ -1,6 +1,7 @@
 """Finding runs: `latest`, `index.json` and the listing. The folders are the truth; the index follows them."""
 
 from contextlib import nullcontext, suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +49,29 @@ def mark_latest(folder: Path) -> None:
     write_text(folder.parent / LATEST, folder.name + "\n")
 
 
-def describe(run: RunFolder) -> dict[str, Any]:
-    """A run's line in the listing."""
+def find_marked(name: str | Path, logdir: str | Path, home: str, marker: str) -> Path | None:
+    """The folder with the file `marker` that `name` means, which may leave out the `home` in `logdir`."""
+    found = (find(name, parent) for parent in (user_path(logdir) / home, logdir))
+    return next((path for path in found if path and (path / marker).is_file()), None)
+
+
+def is_latest(folder: Path) -> bool:
+    return find(folder.resolve().parent / LATEST) == folder.resolve()
+
+
+def describe(run: RunFolder, is_leaving: bool = False) -> dict[str, Any]:
+    """A run's line in the listing. `is_leaving` says that this process is about to let go of it."""
     entry = dict.fromkeys(("algo", "name", "env", "seed", "state", "steps", "best_eval", "test_score"))
     try:
-        summary = run.summary() or {}
-        for source in (run.config(), *run.history()[-1:], {"steps": logged_steps(run.path)}, summary):
+        summary, steps = run.summary() or {}, logged_steps(run.path)
+        so_far = [*run.history()[-1:], {"steps": steps}]
+        is_extended = (steps or 0) > summary.get("steps", inf)
+        for source in (run.config(), summary, *so_far) if is_extended else (run.config(), *so_far, summary):
             entry |= {key: source[key] for key in entry if key in source}
-        entry["state"] = summary.get("state") or ("running" if is_held(run.path) else "interrupted")
+        if summary.get("bank", "test") != "test":
+            entry["test_score"] = None
+        if entry["state"] is None or (is_extended and entry["state"] == "finished"):
+            entry["state"] = "running" if not is_leaving and is_held(run.path) else "interrupted"
     except (ValueError, TypeError, OSError):
         entry["state"] = "damaged"
     return {"run": str(run.path)} | entry
@@ -63,16 +79,20 @@ def describe(run: RunFolder) -> dict[str, Any]:
 
 def runs(logdir: str | Path = LOGDIR) -> list[dict[str, Any]]:
     """Every run under `logdir`, oldest first, with its state: running, finished, interrupted or failed."""
-    folders = [config.parent for config in user_path(logdir).glob("*/*/config.json")]
-    return [describe(RunFolder(path)) for path in sorted(folders, key=lambda path: (path.name, path))]
+    return [describe(run) for run in _folders(user_path(logdir))]
 
 
-def update_index(logdir: Path, changed: Path, state: str | None = None) -> None:
-    """Write the index anew. `state` is that of the run `changed`, which is about to let go of its folder."""
+def update_index(logdir: Path, leaving: Path | None = None) -> None:
+    """Write the index anew. `leaving` is a run that this process is about to let go of."""
     with FileLock(logdir / ".index.lock") if has_locks(logdir) else nullcontext():
-        entries = runs(logdir)
-        for entry in entries:
-            if state and Path(entry["run"]).resolve() == changed.resolve():
-                entry["state"] = state
-            entry["run"] = Path(entry["run"]).relative_to(logdir).as_posix()
+        entries = [
+            describe(run, leaving is not None and run.path.resolve() == leaving.resolve())
+            | {"run": run.path.relative_to(logdir).as_posix()}
+            for run in _folders(logdir)
+        ]
         write_json(logdir / "index.json", {"runs": entries})
+
+
+def _folders(logdir: Path) -> list[RunFolder]:
+    paths = [config.parent for config in logdir.glob("*/*/config.json")]
+    return [RunFolder(path) for path in sorted(paths, key=lambda path: (path.name, path))]

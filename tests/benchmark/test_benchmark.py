@@ -11,8 +11,13 @@ import numpy as np
 import pytest
 
 import ai
-from ai.experiments.benchmark import benchmark, conduct, jobs, wording
-from ai.experiments.benchmark.request import parse_seeds
+from ai import benchmark
+from ai.experiments import runner
+from ai.experiments.benchmark import jobs, wording
+from ai.experiments.benchmark.folder import BenchFolder
+from ai.experiments.benchmark.plan import make_plan
+from ai.experiments.benchmark.request import Request, parse_seeds
+from ai.experiments.benchmark.standings import Standings
 from ai.parallel.pool import Pool
 from ai.storage.metrics import read_metrics
 
@@ -42,6 +47,12 @@ class Broken(Plain):
 
 def reward(steps):
     return steps.reward + 1
+
+def up(observations):
+    return [0] * len(observations)
+
+def ones(observations):
+    return {"one": observations[:, 0] * 0 + 1}
 """
 
 
@@ -78,7 +89,7 @@ def test_each_run_is_what_train_gives_and_the_table_sums_them_up(cli):
     planner = ai.evaluate("planner", 4, bank="test", settings={"game.step_limit": 20}, workers=1).mean
     assert line["ci95"][1] == pytest.approx(np.mean(scores) + 4.30265 * np.std(scores, ddof=1) / 3**0.5)
     assert line["planner_share"] == pytest.approx(np.mean(scores) / planner)
-    assert list(result["fixed_players"]) == ["planner", "reflex", "forward", "random"]
+    assert list(result["fixed_players"]) == ["planner", "lookahead", "reflex", "forward", "random"]
     assert [one["test"] for one in result["comparisons"]] == ["Welch"]
 
 
@@ -131,6 +142,137 @@ def test_rows_with_other_rules_have_their_own_planner(cli):
         assert line["planner_share"] == line["mean"] / planner["mean"]
 
 
+def test_only_rows_with_the_same_rules_are_tested(cli):
+    vary = ("--vary", "game.step_limit=10,20", "--vary", "game.reward_death=-1,-5")
+    words = (
+        "--algos",
+        "ga",
+        "--seeds",
+        "0,1",
+        "--steps",
+        1,
+        "--eval-seeds",
+        2,
+        "--workers",
+        1,
+        "--no-report",
+    )
+    result = cli("benchmark", *words, *vary, "--json").json
+    pairs = [{one[side].split()[1] for side in ("first", "second")} for one in result["comparisons"]]
+    assert pairs == [{"game.step_limit=10"}, {"game.step_limit=20"}]
+
+
+def test_scores_that_never_vary_support_nothing():
+    standings = benchmark("ga,es", "0,1", steps=1, env="CartPole-v1", eval_seeds=2, workers=1, report=False)
+    scores = (500, 500, 9, 9)
+    standings.runs[:] = [run._replace(test_score=s) for run, s in zip(standings.runs, scores, strict=True)]
+    assert not standings.comparisons[0].supported
+    assert "never varied" in wording.findings(standings)[0][0]
+
+
+def test_the_table_says_who_reached_the_target_and_when(cli):
+    targets = ("--set", "ga.target=0", "--set", "es.target=1e6")
+    result = cli(
+        "benchmark", "--algos", "GA,es", "--seeds", "0,1", *TINY, "--set", "Pop=8", *targets, "--json"
+    ).json
+    reached, missed = result["algos"].values()
+    assert (reached["reached_target"], missed["reached_target"], missed["steps_to_target"]) == (2, 0, None)
+    assert 0 < reached["steps_to_target"] == reached["steps"] < 3000
+    shown = cli("benchmark", "--resume", "--algos", "ga,ES", "--no-report").out
+    assert "2 of 2" in shown and "0 of 2" in shown
+
+
+def test_the_dev_bank_leaves_the_test_maps_unseen(cli):
+    result = cli("benchmark", "--algos", "ga", "--seeds", 0, *TINY, "--bank", "dev", "--json").json
+    run, rules = Path(result["folder"], rows()[0]["run"]), {"game.step_limit": 20}
+    assert result["algos"]["ga"]["mean"] == ai.evaluate(run, 4, bank="dev", workers=1).mean
+    random = ai.evaluate("random", 4, bank="dev", settings=rules, workers=1)
+    assert result["fixed_players"]["random"]["score_per_step"] == random.score_per_step
+    assert ai.runs(result["folder"])[0]["test_score"] is None
+    assert "4 dev maps" in cli("benchmark", "--resume", "--no-report").out
+    cli("benchmark", "--resume", "--bank", "test").assert_refused("--bank was 'dev'")
+
+
+def test_a_run_extended_by_hand_is_refused_until_it_is_moved_away(cli):
+    result = cli("benchmark", "--algos", "ga", "--seeds", "0,1", *TINY, "--json").json
+    before, run = timeless(result["results"]), Path(result["folder"], rows()[1]["run"])
+    ai.train(resume=run, steps=20_000, workers=1)
+    cli("benchmark", "--resume").assert_refused(str(run), "steps is 20000")
+    assert Standings.read(BenchFolder.read(run.parent.parent)).algos[0].runs == 1
+    run.rename("extended")
+    assert cli("benchmark", "--resume", "--no-report", "--workers", 1).status == 0
+    assert timeless(result["results"]) == before
+
+
+def test_a_row_with_a_mix_has_fixed_players_on_that_mix(cli):
+    Path("all.yaml").write_text("Pop: 8  # small\nMix: [default, hard@0.5]\n")
+    result = cli("benchmark", "--algos", "ga", "--seeds", 0, *TINY, "--config", "all.yaml", "--json").json
+    settings = {"game.step_limit": 20, "mix": "default,hard"}
+    reflex = ai.evaluate("reflex", 4, bank="test", settings=settings, workers=1)
+    assert result["fixed_players"]["reflex"]["score_per_step"] == reflex.score_per_step
+    assert result["algos"]["ga"]["rules"].startswith("mix=default")
+
+
+def test_rows_start_from_the_very_model_of_their_config():
+    how = {"steps": 1, "settings": {"game.step_limit": 20, "eval.test_maps": 2}, "workers": 1}
+    first = ai.train("ga", **how)
+    config = ai.train("ga", init="ga/latest", **how).run / "config.json"
+    ai.train("ga", seed=5, **how)
+    run = benchmark(seeds=0, config=config, workers=1, report=False).bench.slots[0].run
+    assert ai.load(run.init_file).about == first.model.about
+
+
+def test_models_by_rules(cli):
+    words = ("--compare", "champion", "my.py:up", "--vary", "game.preset=default,Hard", *SMALL)
+    result = cli("benchmark", *words, "--set", "lookahead.rows=2", "--json").json
+    hard = {"game.preset": "hard", "game.step_limit": 20}
+    champion = ai.evaluate("champion", 4, bank="test", settings=hard, workers=1)
+    by_rules = "(game.preset=hard game.step_limit=20)"
+    assert result["models"][f"champion {by_rules}"]["score_per_step"] == champion.score_per_step
+    assert (
+        result["models"][f"my.py:up {by_rules}"]["mean"]
+        == result["fixed_players"][f"forward {by_rules}"]["mean"]
+    )
+    assert len(result["comparisons"]) == 2
+    header, first, *_ = cli("benchmark", "--resume", "--no-report").out.split("\n\n")[1].splitlines()
+    assert header.count("game.step_limit=20") == 2 and first.startswith("champion") and first.count("(") == 2
+
+
+def test_models_from_different_rules_meet_on_the_default_ones():
+    runs = [ai.train("ga", steps=1, pop=4, game={"step_limit": limit}, workers=1).run for limit in (10, 20)]
+    for order in (runs, runs[::-1]):
+        plan = make_plan(Request([], [], {}, {}, None, {}, order, None), "runs")
+        assert plan.terms.rule_sets == [{}]
+
+
+def test_own_inputs_objects_and_odd_paths_can_be_compared(cli):
+    rules = {"game.step_limit": 20}
+    result = ai.train("ga", steps=1, pop=4, inputs="near,my.py:ones", settings=rules, workers=1)
+    odd = os.fsdecode(b"\xff.npz") if sys.platform == "linux" else "é.npz"
+    result.model.save(odd)
+    cli("benchmark", "--compare", result.run, *SMALL).assert_refused("my.py:ones")
+    assert cli("benchmark", "--compare", odd, *SMALL, "--set", "inputs=my.py:ones").status == 0
+    cli("benchmark", "--resume").assert_refused("names code", "inputs=my.py:ones")
+    standings = benchmark(
+        compare=[result.model, lambda observations: np.zeros(len(observations), int)],
+        eval_seeds=4, workers=1, report=False,
+    )  # fmt: skip
+    assert standings.models[0].mean == ai.evaluate(result.model, 4, bank="test", workers=1).mean
+    assert standings.models[1].mean == standings.fixed_players[-2].mean
+
+
+def test_the_resume_command_keeps_what_was_asked(cli):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    how = {"steps": 1, "eval_seeds": 2, "workers": 1, "game": {"step_limit": 20}, "logdir": "my runs"}
+    with pytest.raises(ai.Interrupted) as stopped:
+        benchmark("ga", 0, vary={"inputs": "near,[near,my.py:ones]"}, report=False, progress=stop, **how)
+    command = shlex.split(str(stopped.value).partition("Go on with: ")[2], posix=os.name != "nt")
+    result = cli(*(word.strip('"') for word in command[1:]), "--workers", 1, "--json").json
+    assert result["report"] is None and [line["runs"] for line in result["algos"].values()] == [1, 1]
+
+
 def test_labelled_configs_are_rows_over_a_shared_one(cli):
     for name, data in {"a": {"algo": "es", "pop": 6}, "b": {"seed": 9}, "all": {"pop": 10}}.items():
         Path(f"{name}.json").write_text(json.dumps(data))
@@ -140,7 +282,7 @@ def test_labelled_configs_are_rows_over_a_shared_one(cli):
     assert summary == {"small": ("es", 6, 0), "'@b": ("ga", 10, 0)}
 
 
-def test_compare_pairs_models_on_the_first_ones_rules(cli):
+def test_compare_pairs_models_on_the_rules_that_they_share(cli):
     settings = {"game.step_limit": 20}
     runs = [str(ai.train("ga", steps=3000, settings=settings, workers=1).run), "reflex"]
     result = cli("benchmark", "--compare", *runs, "--eval-seeds", 30, "--workers", 1, "--json").json
@@ -174,8 +316,11 @@ def test_compare_pairs_models_on_the_first_ones_rules(cli):
         ("--seeds 0..4000000000", "limit"),
         ("--algos ga --eval-seeds 0", "test_maps"),
         ("--algos ga --workers 0", "workers"),
-        ("--algos ga --env Pendulum-v1", "Discrete"),
-        ("--config x=code.json", "--algos my.py:Plain"),
+        ("--algos dqn --env Pendulum-v1", "ppo"),
+        ("--algos ga --bank validation", "dev"),
+        ("--compare reflex --vary pop=4,8", "trains nothing"),
+        ("--compare reflex --vary game.reward_death=-1,-2", "twice"),
+        ("--config x=code.json", "--algo my.py:Plain"),
         ("--compare reflex --steps 5", "trains nothing"),
         ("--compare reflex --env CartPole-v1", "trained on"),
         ("--resume", "no benchmark"),
@@ -202,7 +347,7 @@ def test_a_failed_run_loses_no_other_and_resuming_needs_its_code_named(cli):
     Path("mended").touch()
     cli("benchmark", "--resume").assert_refused("my.py:Broken", "reward=my.py:reward")
     cli("benchmark", "--resume", *own[:2]).assert_refused("my.py:reward")
-    cli("benchmark", "--resume", *own, "--steps", 9).assert_refused("steps was 3000")
+    cli("benchmark", "--resume", *own, "--steps", 9).assert_refused("steps was '3000'")
     assert cli("benchmark", *own, "--seeds", 0, *SMALL, "--steps", "3e3", "--resume").status == 0
     assert rows()[0]["state"] == "finished" and rows()[1] == finished
 
@@ -212,7 +357,7 @@ def test_the_longest_runs_go_first_and_remote_ones_come_back(monkeypatch):
     local = benchmark("ga", 0, workers=1, **how)
     pool, trained, real = Pool(1), [], jobs.continue_run
     pool.is_remote = True
-    monkeypatch.setattr(conduct, "open_pool", lambda *_: pool)
+    monkeypatch.setattr(runner, "open_pool", lambda *_: pool)
     monkeypatch.setattr(jobs, "continue_run", lambda *a, **k: trained.append(a) or real(*a, **k))
     remote = benchmark("ga", 0, **how)
     assert [config.run.steps for _, config, _ in trained] == [9000, 1000]

@@ -29,6 +29,7 @@ def test_figures_agree_with_scipy(size):
 def test_one_value_is_no_test_and_equal_values_no_difference(test):
     assert test([9], [1]).mean == 8 and np.isnan(test([9], [1]).p)
     assert test([500, 500], [500, 500]).p == 1
+    assert np.isnan(test([0.3, 0.1 + 0.2], [0.1, 0.1])[1:]).all()
 
 
 def test_the_area_is_the_mean_height_of_the_validation_curve():

@@ -8,7 +8,7 @@ import pytest
 
 import ai
 from ai.experiments import erl_study as conditions
-from ai.experiments.erl_study import Row, Study, study
+from ai.experiments.erl_study import ErlStudy, StudyRun, study
 from ai.learners.erl.learner import CONDITIONS
 
 TINY = {"steps": 3000, "pop": 8, "eval.maps": 40, "eval.test_maps": 30}
@@ -63,8 +63,10 @@ def test_the_statistics_match_a_count_on_paper():
     """Two samples of five that do not overlap have the two-sided p-value 2 / C(10, 5)."""
     scores = {name: [100 - 10 * rank + seed for seed in range(5)] for rank, name in enumerate(CONDITIONS)}
     scores["evolution"] = [99, 101.5, 102.5, 103.5, 105]
-    rows = [Row(name, seed, own[seed], 0, 0, 0, 0, 0) for name, own in scores.items() for seed in range(5)]
-    finished = Study(Path(), None, rows)
+    rows = [
+        StudyRun(name, seed, own[seed], 0, 0, 0, 0, 0) for name, own in scores.items() for seed in range(5)
+    ]
+    finished = ErlStudy(Path(), None, rows)
     close, *clear = finished.tests
     assert (close["first"], close["second"], close["u"], close["wins"]) == ("erl", "evolution", 11, 11 / 25)
     assert close["p_holm"] == close["p"] > 0.5

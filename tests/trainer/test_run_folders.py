@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tiny_runs import as_options, contents, interrupted, outcome, tiny, train
+from tiny_runs import as_options, contents, ctrl_c_at, interrupted, outcome, tiny, train
 
 import ai
 from ai.storage import folder as folders
@@ -120,7 +120,17 @@ def test_a_finished_run_goes_on_with_a_larger_budget(resume):
 
 
 @pytest.mark.parametrize(
-    "change", ["pop=10", "seed=1", "algo=ppo", "env=CartPole-v1", "game.preset=hard", "eval.maps=50"]
+    "change",
+    [
+        "pop=10",
+        "seed=1",
+        "algo=ppo",
+        "env=CartPole-v1",
+        "game.preset=hard",
+        "game.cars_max=3",
+        "game.step_limit=1500",
+        "eval.maps=50",
+    ],
 )
 def test_a_setting_that_would_make_another_run_is_refused(resume, change):
     run = interrupted()
@@ -133,7 +143,9 @@ def test_a_checkpoint_from_other_settings_is_refused(resume):
     run, other = interrupted(), interrupted(at=4, seed=1)
     shutil.copy(max(other.glob("checkpoints/*")), run / "checkpoints")
     resume(run).assert_refused("seed=1")
-    edit(other / "config.json", hidden=[9])
+    edit(other / "config.json", game={"preset": "default"})
+    resume(other).assert_refused("game.step_limit=20")
+    edit(other / "config.json", game={"preset": "default", "step_limit": 20}, hidden=[9])
     resume(other).assert_refused("hidden=[2]")
 
 
@@ -161,6 +173,38 @@ def test_no_usable_checkpoint_costs_no_file(resume):
     checkpoint.unlink()
     resume(run, "--steps", 9000).assert_refused("--init")
     assert (run / "best.npz").read_bytes() == model
+
+
+def test_deleted_checkpoints_cost_no_model(resume):
+    run = interrupted()
+    shutil.rmtree(run / "checkpoints")
+    before = contents(run)
+    resume(run).assert_refused("no checkpoint", "--init")
+    assert contents(run) == before
+
+
+@pytest.mark.parametrize("stop", [ai.Interrupted, ai.RunError])
+def test_an_extended_run_keeps_its_result_until_there_is_a_new_one(resume, stop):
+    def fail(training, row):
+        raise ai.RunError("on purpose")
+
+    first = train()
+    observer = fail if stop is ai.RunError else ctrl_c_at(first.iterations + 1)
+    with pytest.raises(stop):
+        ai.train(resume=first.run, steps=9000, workers=1, observers=[observer])
+    [listed] = ai.runs()
+    assert listed["state"] == indexed()[0] == ("failed" if stop is ai.RunError else "interrupted")
+    assert listed["test_score"] == first.test_score and listed["steps"] > first.steps
+    tested = first.run / RunFolder(first.run).summary()["tested_model"]
+    assert ai.evaluate(tested, first.test_maps, bank="test", workers=1).mean == first.test_score
+    assert resume(first.run, "--json").json["steps"] >= 9000 and indexed() == ["finished"]
+
+
+def test_init_may_be_repeated_on_resuming_if_it_is_the_same_model(resume):
+    start, other = train().run, train(seed=1).run
+    run = interrupted(init=str(start))
+    resume(run, "--init", other).assert_refused("init was")
+    assert resume(run, "--init", start.rename("moved")).status == 0
 
 
 @pytest.mark.parametrize("name", ["summary.json", "best_history.jsonl", "best.npz"])
@@ -216,7 +260,7 @@ def test_a_checkpoint_cannot_name_code(resume):
     spec = {"object": {"entry_point": "no_such_module:Env"}}
     data["state"]["object"]["task"] = {"object": {"spec": spec}}
     write_archive(path, "checkpoint", data)
-    assert resume(run).status == 0
+    resume(run).assert_refused("task")
 
 
 def test_neat_reuses_no_species_after_resuming():

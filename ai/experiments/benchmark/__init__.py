@@ -1,3 +1,5 @@
-"""Comparing learners, settings and saved models on the same test maps."""
+"""Comparing learners, settings and saved models on the same maps.
 
-from ai.experiments.benchmark.conduct import benchmark as benchmark
+A `Request` is checked into a `BenchmarkPlan`, whose `Terms` a `BenchFolder` stores. `run` works through
+the folder, and `Standings` reads the results from it.
+"""

@@ -8,14 +8,12 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from ai.errors import RunError
+from ai.experiments.runner import failure_text
 from ai.experiments.train import Observer, continue_run
 from ai.parallel.pool import Pool
 from ai.storage.files import replacing, write_json, write_text
 from ai.storage.folder import RunFolder, exclusive
-from ai.storage.migrations import FORMAT
 from ai.training.config import Config
-from crossy import InputError
 
 Files = dict[str, bytes]  # a folder's contents, by relative path
 _TYPICAL_SECONDS, _TYPICAL_EPISODE_STEPS = 60, 500
@@ -33,7 +31,7 @@ def expected_length(config: Config) -> float:
     return min(given / typical for given, typical in budgets if given)
 
 
-def train_in_place(run: RunFolder, config: Config, stop_file: Path) -> None:
+def train_in_place(run: RunFolder, config: Config, bank: str, stop_file: Path) -> None:
     def stop_if_asked(*_: object) -> None:
         if not asked and stop_file.exists():
             asked.append(True)
@@ -41,15 +39,15 @@ def train_in_place(run: RunFolder, config: Config, stop_file: Path) -> None:
 
     asked: list[bool] = []
     with exclusive(run.path):
-        _train(run, config, [stop_if_asked])
+        _train(run, config, bank, [stop_if_asked])
 
 
-def train_elsewhere(files: Files, config: Config) -> Files:
+def train_elsewhere(files: Files, config: Config, bank: str) -> Files:
     """For a worker that shares no disk with the benchmark: the folder travels there and back."""
     with tempfile.TemporaryDirectory(prefix="crossy-") as folder:
         run = RunFolder(Path(folder))
         unpack(files, run)
-        _train(run, config, [])
+        _train(run, config, bank, [])
         return pack(run)
 
 
@@ -70,16 +68,15 @@ def unpack(files: Files, run: RunFolder) -> None:
 
 
 def mark_failed(run: RunFolder, error: BaseException) -> None:
-    cause = str(error) if isinstance(error, RunError | InputError) else f"{type(error).__name__}: {error}"
     write_text(run.path / "error.txt", "".join(traceback.format_exception(error)))
-    write_json(run.summary_file, {"format": FORMAT, "state": "failed", "error": " ".join(cause.split())})
+    run.mark_failed(failure_text(error))
 
 
-def _train(run: RunFolder, config: Config, observers: Sequence[Observer]) -> None:
+def _train(run: RunFolder, config: Config, bank: str, observers: Sequence[Observer]) -> None:
     (run.path / "error.txt").unlink(missing_ok=True)
     started, used = time.perf_counter(), time.thread_time()
     try:
-        result = continue_run(run, config, Pool(1), observers=observers)
+        result = continue_run(run, config, Pool(1), observers=observers, bank=bank)
     except (Exception, SystemExit) as error:
         mark_failed(run, error)
         return

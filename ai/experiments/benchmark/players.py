@@ -1,65 +1,74 @@
-"""The fixed players and the saved models, played once on the benchmark's test maps."""
+"""The compared models and the fixed players, each played once by each of the benchmark's sets of rules."""
 
 import logging
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ai.experiments.benchmark.folder import BenchFolder
-from ai.experiments.benchmark.plan import under_rules
+from ai.experiments.benchmark.folder import BenchFolder, rules_text
 from ai.parallel.pool import Pool
 from ai.storage.archive import read_archive, write_archive
-from ai.tasks.kinds import task_kind
+from ai.tasks.loading import FIXED_PLAYERS
 from ai.training.banks import bank
-from ai.training.evaluation import Evaluation, prepare
-from ai.wording import setting_text
+from ai.training.evaluation import play_once, prepare_alike
+from ai.training.layers import Flat
+from crossy import InputError
 
 log = logging.getLogger("crossy")
 _FILE, _MAX_BYTES = "players.npz", 2 << 30
 
 
-class Played(NamedTuple):
+class PlayerScores(NamedTuple):
     name: str
-    label: str  # the name, and the rules if the benchmark has several
-    rules: dict[str, Any]
+    label: str  # the name, and the rules if the benchmark has several sets of them
+    rules: Flat
     compared: bool  # named in --compare, and not only there for scale
     scores: np.ndarray  # (maps,)
     survival: float
     score_per_step: float
 
 
-def read_players(bench: BenchFolder) -> list[Played]:
-    """Nothing until all have played."""
+def read_players(bench: BenchFolder) -> list[PlayerScores]:
+    """Those that have played so far."""
     path = bench.path / _FILE
-    return (
-        [Played(**one) for one in read_archive(path, "scores", _MAX_BYTES)["players"]]
-        if path.exists()
-        else []
-    )
+    stored = read_archive(path, "scores", _MAX_BYTES)["players"] if path.exists() else []
+    return [PlayerScores(**one) for one in stored]
 
 
-def play_players(bench: BenchFolder, pool: Pool) -> None:
-    """Play the saved models, and the fixed players by each set of rules that a row has."""
-    if (bench.path / _FILE).exists():
-        return
+def play_compared(bench: BenchFolder, agents: Mapping[str, Any], settings: Flat, pool: Pool) -> None:
+    """A user's agent has no copy in the folder, so it must be among those given, until it has played."""
+    for name, stored in bench.models.items():
+        if isinstance(stored, Path) or name in (*FIXED_PLAYERS, *agents):
+            _play(bench, name, agents.get(name, stored), settings, pool)
+        elif _rules_left(bench, name):
+            raise InputError(f"{name} is yet to play, and the benchmark has no copy of it; repeat --compare")
+
+
+def play_fixed(bench: BenchFolder, settings: Flat, pool: Pool) -> None:
+    for name in bench.terms.fixed_players:
+        if name in FIXED_PLAYERS:  # and so no file can name code here
+            _play(bench, name, name, settings, pool)
+
+
+def _rules_left(bench: BenchFolder, name: str) -> list[Flat]:
+    done = [player.rules for player in read_players(bench) if player.name == name]
+    return [rules for rules in bench.terms.rule_sets if rules not in done]
+
+
+def _play(bench: BenchFolder, name: str, player: Any, settings: Flat, pool: Pool) -> None:
     terms = bench.terms
-    log.info("Playing the %s on %d test maps", "models" if bench.models else "fixed players", terms.maps)
-    players = [_play(bench, name, model, terms.rules, pool) for name, model in bench.models.items()]
-    rule_sets = {_rules_text(rules): rules for rules in (terms.rules, *(row.rules for row in terms.rows))}
-    for text, rules in rule_sets.items():
-        for name in task_kind(terms.env).fixed_players:
-            if name not in bench.models or rules != terms.rules:
-                label = name if len(rule_sets) == 1 else f"{name} ({text})"
-                players.append(_play(bench, name, name, rules, pool)._replace(label=label, compared=False))
-    write_archive(bench.path / _FILE, "scores", {"players": [one._asdict() for one in players]})
-
-
-def _play(bench: BenchFolder, name: str, source: str | Path, rules: dict[str, Any], pool: Pool) -> Played:
-    model, task = prepare(source, bench.terms.env, under_rules(rules, bench.terms.env))
-    test = Evaluation(task.play([model.policy], bank("test", bench.terms.maps), pool)[0], task, "test")
-    return Played(name, name, rules, True, test.scores.copy(), test.survival, test.score_per_step)
-
-
-def _rules_text(rules: dict[str, Any]) -> str:
-    return " ".join(f"game.{name}={setting_text(value)}" for name, value in rules.items()) or "default rules"
+    for rules in _rules_left(bench, name):
+        label = name if len(terms.rule_sets) == 1 else f"{name} ({rules_text(rules)})"
+        log.info("Playing %s on %d %s maps", label, terms.maps, terms.bank)
+        [(model, task)] = prepare_alike([player], terms.env, settings | rules)
+        with closing(task):
+            test = play_once(task, model.policy, bank(terms.bank, terms.maps), pool, terms.bank)
+        compared = name in terms.request.compare
+        new = PlayerScores(
+            name, label, rules, compared, test.scores.copy(), test.survival, test.score_per_step
+        )
+        players = [one._asdict() for one in (*read_players(bench), new)]
+        write_archive(bench.path / _FILE, "scores", {"players": players})

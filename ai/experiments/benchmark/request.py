@@ -4,23 +4,27 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ai.experiments.changes import meaning
+from ai.experiments.runner import Repeated
 from ai.plugins import Plugin, names_code
+from ai.tasks.model import Model
 from ai.training.banks import MAX_RUN_SEED
-from ai.training.layers import CODE_SETTINGS, Flat, option_for
+from ai.training.layers import Flat, flatten, named_code, option_for
 from ai.wording import setting_text
 from crossy import InputError
-from crossy.schema import Schema, whole_number
+from crossy.schema import Schema, as_list, whole_number
 
 MAX_SEEDS = 1000
 _OWN_OPTIONS = {"algo": "use --algos", "seed": "use --seeds", "name": "label a row with --config LABEL=FILE"}
 
 
-class Record(Schema):
-    """A request as text."""
+class RequestText(Schema):
+    """A request as it is stored."""
 
     algos: list[str]
     seeds: list[int]
@@ -28,33 +32,26 @@ class Record(Schema):
     vary: dict[str, list[str]]
     configs: list[str]
     compare: list[str]
+    bank: str | None = None
+
+    def options(self) -> Flat:
+        """All that was given, by the name of its option or setting."""
+        named: Flat = {"--algos": self.algos, "--seeds": self.seeds, "--config": self.configs}
+        named |= {"--compare": self.compare, "--bank": self.bank}
+        varied = {f"--vary {key}": values for key, values in self.vary.items()}
+        return {name: value for name, value in named.items() if value} | self.settings | varied
 
     def code_options(self) -> list[str]:
         """The options that name the user's own code, which no file may run."""
         words = ["--algos", ",".join(self.algos)] if any(map(names_code, self.algos)) else []
-        for key, value in self.settings.items():
-            if _is_code(key, value):
-                words += option_for(key, value)
+        for key in named_code(self.settings):
+            words += option_for(key, self.settings[key])
         for key, values in self.vary.items():
-            if any(_is_code(key, value) for value in values):
-                words += ["--vary", f"{key}={','.join(values)}"]
+            if any(named_code({key: value}) for value in values):
+                words += ["--vary", f"{key}={','.join(f'[{one}]' if ',' in one else one for one in values)}"]
+        if any(names_code(name) or name.lower().endswith(".onnx") for name in self.compare):
+            words += ["--compare", *self.compare]
         return words
-
-    def check_repeats(self, stored: "Record") -> None:
-        """Refuse what differs from `stored`: all runs of a benchmark must have had the same terms."""
-        pairs: list[tuple[str, Any, Any]] = [
-            (f"--{name.removesuffix('s') if name == 'configs' else name}", given, getattr(stored, name))
-            for name in ("algos", "seeds", "configs", "compare")
-            if (given := getattr(self, name)) and given != list(filter(names_code, stored.algos))
-        ]
-        pairs += [(key, value, stored.settings.get(key)) for key, value in self.settings.items()]
-        pairs += [(f"--vary {key}", values, stored.vary.get(key)) for key, values in self.vary.items()]
-        for name, given, before in pairs:
-            if _meaning(given) != _meaning(before):
-                raise InputError(
-                    f"{name} was {setting_text(before) if before else 'not given'} in this benchmark "
-                    f"and cannot become {setting_text(given)} on resuming; leave it out, or start a new one"
-                )
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,13 @@ class Request:
     shared: Any  # a config file or dict for every row
     labelled: dict[str, Any]  # config files or dicts that are rows
     compare: list[Any]
+    bank: str | None
 
     def __post_init__(self) -> None:
+        if self.bank not in (None, "test", "dev"):
+            raise InputError(
+                f"--bank cannot be {self.bank!r}; use dev for choosing, or test for final figures"
+            )
         for key in (*self.settings, *self.vary):
             if mend := _OWN_OPTIONS.get(key.rpartition(".")[2]):
                 raise InputError(f"a benchmark takes no setting {key}; {mend}")
@@ -80,34 +82,60 @@ class Request:
                 raise InputError(
                     f"--vary {key} needs two values or more, as in pop=64,128; for one, use --set"
                 )
-            refuse_repeats(f"--vary {key}", [_meaning(as_text(value)) for value in values])
-        refuse_repeats("--algos", map(as_text, self.algos))
+            refuse_repeats(f"--vary {key}", [_distinct(key, as_text(value)) for value in values])
+        refuse_repeats("--algos", self.record.algos)
         refuse_repeats("--compare", self.record.compare)
 
     @property
-    def record(self) -> Record:
+    def record(self) -> RequestText:
         sources = ([] if self.shared is None else [("", self.shared)]) + list(self.labelled.items())
-        return Record(
-            algos=[as_text(algo) for algo in self.algos],
+        return RequestText(
+            algos=[learner_name(algo) for algo in self.algos],
             seeds=self.seeds,
             settings={key: as_text(value) for key, value in self.settings.items()},
             vary={key: [as_text(value) for value in values] for key, values in self.vary.items()},
             configs=[f"{label}={source}".removeprefix("=") for label, source in sources],
-            compare=[
-                str(model) if isinstance(model, str | Path) else f"model {number}"
-                for number, model in enumerate(self.compare, 1)
-            ],
+            compare=[_player_name(player, number) for number, player in enumerate(self.compare, 1)],
+            bank=self.bank,
         )
 
-    @property
+    @cached_property
     def typed(self) -> dict[str, Any]:
         """Every value that the user gave, by its text. Code may run only if it is among them."""
-        varied = [value for values in self.vary.values() for value in values]
-        return {as_text(value): value for value in (*self.algos, *self.settings.values(), *varied)}
+        dicts = [one for one in (self.shared, *self.labelled.values()) if isinstance(one, Mapping)]
+        values = [*self.algos, *(value for one in (self.settings, *dicts) for value in flatten(one).values())]
+        values += [value for varied in self.vary.values() for value in varied]
+        values += [part for value in values if isinstance(value, str) for part in as_list(value)]
+        values += [part for value in values if isinstance(value, list | tuple) for part in value]
+        return {as_text(value): value for value in values}
+
+    def named_again(self, stored: Mapping[str, Any]) -> Flat:
+        """Those of the `stored` settings that name code which the user has given too, as it was given."""
+        found = {}
+        for key in named_code(stored):
+            is_list = isinstance(stored[key], list | tuple)
+            names = stored[key] if is_list else [stored[key]]
+            if all(name in self.typed for name in names if names_code(name)):
+                given = [self.typed.get(name, name) for name in names]
+                found[key] = given if is_list else given[0]
+        return found
+
+    def repeated(self, stored: RequestText, has_report: bool) -> Repeated:
+        """What the command that resumes must hold."""
+        given = {"algos": self.algos, "settings": self.settings.values(), "vary": chain(*self.vary.values())}
+        objects = [name for name, values in given.items() if _holds_object(list(values))]
+        objects += ["compare"] * any(not isinstance(one, str | Path | Model) for one in self.compare)
+        return Repeated(stored.code_options() + ["--no-report"] * (not has_report), objects)
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return setting_text([as_text(part) for part in value])
     return Plugin.of(value).name if callable(value) else setting_text(value)
+
+
+def learner_name(algo: Any) -> str:
+    return as_text(algo) if names_code(as_text(algo)) else as_text(algo).lower()
 
 
 def refuse_repeats(what: str, values: Iterable[Any]) -> None:
@@ -173,14 +201,17 @@ def _span(text: str) -> range:
     )
 
 
-def _is_code(key: str, value: str) -> bool:
-    return key.rpartition(".")[2] in CODE_SETTINGS and names_code(value)
+def _holds_object(value: Any) -> bool:
+    return any(map(_holds_object, value)) if isinstance(value, list | tuple) else callable(value)
 
 
-def _meaning(value: Any) -> Any:
-    """The same for `1e5` and `100000`."""
-    if isinstance(value, list):
-        return [_meaning(item) for item in value]
-    with suppress(ValueError, TypeError):
-        return int(float(value)) if float(value).is_integer() else float(value)
-    return value
+def _distinct(key: str, text: str) -> Any:
+    """What tells a varied value from the others. Two files may define code of one name."""
+    return text if names_code(text) else meaning(key, text)
+
+
+def _player_name(player: Any, number: int) -> str:
+    """Bytes of a path that are not UTF-8 are spelled out."""
+    if isinstance(player, str | Path):
+        return str(player).encode(errors="backslashreplace").decode()
+    return f"model {number}"

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ai.experiments.benchmark.folder import Terms, rules_text
 from ai.experiments.benchmark.standings import LEVEL, Comparison, Line, Standings
-from ai.tasks.kinds import task_kind
-from ai.wording import rules_note
+from ai.wording import score_text
 
 _LISTED = 15  # comparisons under one heading; comparisons.csv has them all
 Finding = tuple[str, list[str]]  # a sentence, and the items that it introduces
@@ -15,25 +15,35 @@ Finding = tuple[str, list[str]]  # a sentence, and the items that it introduces
 
 def caption(standings: Standings) -> str:
     terms = standings.bench.terms
-    same_rules = all(row.rules == terms.rules for row in terms.rows)
-    rules = rules_note(terms.rules) if same_rules else "; the rows differ in their rules"
+    rules = f"; not on the default rules: {rules_text(terms.rule_sets[0])}" if terms.rule_sets[0] else ""
+    rules = rules if len(terms.rule_sets) == 1 else ", by several sets of rules"
     over = "over runs, and for a single player over maps" if terms.rows else "over maps"
-    return f"Score on {terms.maps:,} test maps of {terms.env}{rules}. Intervals are Student's t, {over}."
+    maps = f"{terms.maps:,} {terms.bank} maps of {terms.env}"
+    return f"Score on {maps}{rules}. The 95% intervals are Student's t, {over}."
 
 
 def table(standings: Standings) -> tuple[list[str], list[list[Any]]]:
     """The header and the rows. A column that no row has a figure for is left out."""
-    on_game = task_kind(standings.bench.terms.env).pace_name is not None
-    rows = [_cells(line, on_game) for line in standings.lines]
+    terms = standings.bench.terms
+    if len(terms.rule_sets) > 1 and not terms.rows:
+        return _models_by_rules(standings)
+    rows = [_cells(line, terms) for line in standings.lines]
     header = [name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)]
     return header, [[row[name] for name in header] for row in rows]
 
 
 def findings(standings: Standings) -> list[Finding]:
     """Which differences the data support, and which runs are missing from the table."""
-    found = _verdicts(standings.row_comparisons, "rows") + _verdicts(standings.model_comparisons, "models")
+    single = [line.label for line in standings.algos if line.runs == 1]
+    found = _verdicts(standings.row_comparisons, "rows", single) + _verdicts(
+        standings.model_comparisons, "models", ()
+    )
     if standings.models and standings.algos:
         found.append(("A saved model is one sample of its learner, so it is not tested against a row.", []))
+    if len(standings.bench.terms.rule_sets) > 1:
+        found.append(("Scores by different rules measure different things, and are not tested.", []))
+    if changed := [f"{run.run}: {run.error}" for run in standings.runs if run.state == "changed"]:
+        found.append(("Changed outside the benchmark, and left out of the table:", changed))
     if failed := [f"{run.algo}, seed {run.seed}: {run.error}" for run in standings.failed]:
         found.append(("Failed, and left out of the table (error.txt in a run's folder has details):", failed))
     if unfinished := sum(run.state == "unfinished" for run in standings.runs):
@@ -43,28 +53,52 @@ def findings(standings: Standings) -> list[Finding]:
     return found
 
 
-def _cells(line: Line, on_game: bool) -> dict[str, Any]:
+def _models_by_rules(standings: Standings) -> tuple[list[str], list[list[Any]]]:
+    columns = [rules_text(rules) for rules in standings.bench.terms.rule_sets]
+    names = {player.label: player.name for player in standings.players}
+    rows: dict[str, dict[str, str]] = {}
+    for line in standings.lines:
+        rows.setdefault(names[line.label], {})[line.rules] = f"{score_text(line.mean)} ({_span(line)})"
+    return ["model", *columns], [[name, *map(cells.get, columns)] for name, cells in rows.items()]
+
+
+def _cells(line: Line, terms: Terms) -> dict[str, Any]:
     cells = {
         "algo": line.label,
         "runs": line.runs,
         "mean": line.mean,
-        "95% interval": None if np.isnan(line.low) else f"{line.low:.1f} to {line.high:.1f}",
+        "95% interval": None if np.isnan(line.low) else _span(line),
         "IQM": line.iqm,
-        "% of planner": 100 * line.planner_share,
-        "% survived" if on_game else "% to limit": 100 * line.survival,
-        "rows/step": f"{line.score_per_step:.3f}" if on_game and line.runs != 0 else None,
-        "steps": None if np.isnan(line.steps) else round(line.steps),
+        f"% of {terms.yardstick}": _percent(line.planner_share),
+        f"% {terms.survival_name or 'to limit'}": _percent(line.survival),
+        terms.pace_name or "pace": line.score_per_step if terms.pace_name else None,
+        "reached target": None if line.reached_target is None else f"{line.reached_target} of {line.runs}",
+        "steps to target": _whole(line.steps_to_target),
+        "steps": _whole(line.steps),
         "CPU s": line.cpu_seconds,
     }
     return {name: None if value != value else value for name, value in cells.items()}
 
 
-def _verdicts(family: Sequence[Comparison], what: str) -> list[Finding]:
+def _span(bounds: Line | Comparison) -> str:
+    return " to ".join(score_text(end, bounds.high - bounds.low) for end in (bounds.low, bounds.high))
+
+
+def _percent(share: float) -> float:
+    return round(100 * share, 1)
+
+
+def _whole(number: float) -> int | None:
+    return None if np.isnan(number) else round(number)
+
+
+def _verdicts(family: Sequence[Comparison], what: str, single: Sequence[str]) -> list[Finding]:
+    """`single` are the rows that have one finished run."""
     tested = sorted((one for one in family if not np.isnan(one.p)), key=lambda one: one.p)
-    if not tested:
-        return [("With one seed for a row, no difference can be supported; give more --seeds.", [])] * bool(
-            family
-        )
+    untested = [one for one in family if np.isnan(one.p)]
+    too_few = [one for one in untested if one.first in single or one.second in single]
+    if family and len(too_few) == len(family):
+        return [("With one seed for a row, no difference can be supported; give more --seeds.", [])]
     rule = f"p < {LEVEL}" + (f" after Holm's correction for {len(tested)} tests" if len(tested) > 1 else "")
     supported = [_sentence(one, ">") for one in tested if one.supported]
     open_questions = [_sentence(one, "vs") for one in tested if not one.supported]
@@ -74,14 +108,21 @@ def _verdicts(family: Sequence[Comparison], what: str) -> list[Finding]:
     if open_questions:
         lead = "Not supported" if supported else f"The data support no difference between {what} ({rule})"
         found.append((f"{lead}, which does not show that they are equal:", open_questions))
-    if untested := [f"{one.first} vs {one.second}" for one in family if np.isnan(one.p)]:
-        found.append(("Not tested, as a row has one finished run:", untested))
+    for reason, pairs in [
+        ("a row has one finished run", too_few),
+        (
+            "the difference never varied, so its error is unknown",
+            [one for one in untested if one not in too_few],
+        ),
+    ]:
+        if pairs:
+            found.append((f"Not tested, as {reason}:", [f"{one.first} vs {one.second}" for one in pairs]))
     return [(sentence, _shortened(items)) for sentence, items in found]
 
 
 def _sentence(one: Comparison, relation: str) -> str:
     p = "p < 0.001" if one.p_holm < 0.001 else f"p = {one.p_holm:.3f}"
-    size = f"{one.difference:+.1f} (95% interval {one.low:.1f} to {one.high:.1f}; {one.test}, {p})"
+    size = f"+{score_text(one.difference)} (95% interval {_span(one)}; {one.test}, {p})"
     return f"{one.first} {relation} {one.second}: {size}"
 
 

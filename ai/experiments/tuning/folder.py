@@ -3,16 +3,15 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from ai.experiments.tuning.spaces import Space, read_space, space_to_json, varied
 from ai.experiments.tuning.trials import STAGES, Trial
 from ai.storage import registry
-from ai.storage.files import write_csv, write_json
-from ai.storage.folder import new_folder
-from ai.storage.migrations import FORMAT, check_format
+from ai.storage.files import user_path, write_csv, write_json
+from ai.storage.migrations import FORMAT, check_format, v1_experiments
 from ai.tasks.model import Model
 from ai.training.banks import BANK_SIZE
 from ai.training.config import Config
@@ -25,7 +24,7 @@ BASE, SPACE, STATE, INIT = "base.json", "space.json", "study.json", "init.npz"
 TRIALS, BEST, SUMMARY = "trials.csv", "best.json", "summary.json"
 
 
-class Plan(Schema):
+class SearchPlan(Schema):
     trials: int = Field(24, ge=1, le=MAX_TRIALS)
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     parallel: int = Field(4, ge=1, le=MAX_TRIALS)
@@ -37,48 +36,46 @@ class Plan(Schema):
     """New seeds for the closing comparison on the test maps; 0 skips it."""
 
 
-class Final(Schema):
+class FinalRun(Schema):
     """A run of the closing comparison."""
 
+    winner: int  # the trial that the comparison is of
     trial: int | None  # whose settings it had; None for the defaults
     seed: int
     test_score: float
 
 
-class _State(Schema):
-    plan: Plan
+class _StoredStudy(Schema):
+    plan: SearchPlan
     trials: tuple[Trial, ...]
-    finals: tuple[Final, ...]
+    finals: tuple[FinalRun, ...]
 
 
 @dataclass
-class Study:
+class TuningStudy:
     path: Path
     base: Config  # every setting that the space does not vary
     init: Model | None
     space: Space
-    plan: Plan
+    plan: SearchPlan
     trials: list[Trial] = field(default_factory=list)
-    finals: list[Final] = field(default_factory=list)
+    finals: list[FinalRun] = field(default_factory=list)
+
+    def create(self) -> None:
+        write_json(self.path / BASE, self.base.to_json())
+        write_json(self.path / SPACE, space_to_json(self.space))
+        if self.init is not None:
+            self.init.save(self.path / INIT)
+        self.save()
 
     @classmethod
-    def create(cls, home: Path, base: Config, init: Model | None, space: Space, plan: Plan) -> "Study":
-        study = cls(new_folder(home, base.run.name), base, init, space, plan)
-        write_json(study.path / BASE, base.to_json())
-        write_json(study.path / SPACE, space_to_json(space))
-        if init is not None:
-            init.save(study.path / INIT)
-        study.save()
-        registry.mark_latest(study.path)
-        return study
-
-    @classmethod
-    def read(cls, path: Path, base: Config) -> "Study":
+    def read(cls, path: Path, base: Config) -> Self:
         data = read_json(path / STATE, "the study")
         space = read_space(path / SPACE, base, {})
-        check_format(data.pop("format", None) if isinstance(data, dict) else None, path / STATE)
+        if check_format(data.pop("format", None) if isinstance(data, dict) else None, path / STATE) == 1:
+            v1_experiments.upgrade_tuning(data)
         try:
-            state = _State.parse(data, "field")
+            state = _StoredStudy.parse(data, "field")
             for number, trial in enumerate(state.trials):
                 if trial.number != number or not _is_from(trial, space):
                     raise InputError(f"trial {number} does not fit {SPACE}")
@@ -95,12 +92,11 @@ class Study:
 
     def save(self) -> None:
         """Store the state, and the files made from it. The newest study's are also a folder up."""
-        state = _State(plan=self.plan, trials=tuple(self.trials), finals=tuple(self.finals))
+        state = _StoredStudy(plan=self.plan, trials=tuple(self.trials), finals=tuple(self.finals))
         write_json(self.path / STATE, {"format": FORMAT} | state.model_dump(mode="json"))
         stages = [f"score_at_{share:.0%}" for share in STAGES]
         header = ["trial", "state", "score", *self.space, *stages, "steps", "seconds", "error"]
-        is_newest = registry.find(self.path.absolute().parent) == self.path.absolute()
-        for folder in (self.path, self.path.parent) if is_newest else (self.path,):
+        for folder in (self.path, self.path.parent) if registry.is_latest(self.path) else (self.path,):
             write_csv(folder / TRIALS, header, map(self._row, self.trials))
             if winner := self.winner:
                 write_json(folder / BEST, varied(self.base, winner.settings).to_json())
@@ -125,16 +121,15 @@ class Study:
 
 def find_study(name: str | Path, logdir: str | Path) -> Path:
     """A study's folder, from its path, `ALGO/latest` or `tune/ALGO/latest`."""
-    for parent in (Path(logdir) / HOME, logdir):
-        path = registry.find(name, parent)
-        if path is not None and (path / STATE).is_file() and (path / BASE).is_file():
-            return path.resolve() if path.name in ("", "..") else path
-    raise InputError(f"there is no tuning study at {name}; give a study's folder or ALGO/latest")
+    path = registry.find_marked(name, logdir, HOME, STATE)
+    if path is None:
+        raise InputError(f"there is no tuning study at {name}; give a study's folder or ALGO/latest")
+    return path.resolve() if path.name in ("", "..") else path
 
 
 def newest_study(logdir: str | Path) -> Path:
     """Of any learner."""
-    found = [state.parent for state in (Path(logdir) / HOME).glob(f"*/*/{STATE}")]
+    found = [state.parent for state in (user_path(logdir) / HOME).glob(f"*/*/{STATE}")]
     if not found:
         raise InputError(f"{logdir} holds no tuning study; leave out --resume to start one")
     return max(found, key=lambda path: path.name)

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ai.plugins import names_code
+from ai.experiments.changes import is_score_neutral
 from ai.training.config import Config, resolve
-from ai.training.layers import CODE_SETTINGS, Flat, flatten
-from crossy.errors import InputError, unknown
-from crossy.schema import Schema, read_json
+from ai.training.layers import Flat, flatten, refuse_named_code
+from ai.training.settings import unknown_setting
+from crossy.errors import InputError
+from crossy.schema import Schema, in_known_case, read_data
 
 MAX_CHOICES = 1000
 _DIGITS = 4  # significant ones, in a value drawn from a range
@@ -92,8 +93,12 @@ def varied(base: Config, settings: Mapping[str, Any]) -> Config:
     """`base` with some settings changed."""
     flat = flatten(base.to_json())
     del flat["format"]
-    plugins = {key: base.plugins[name] for key, name in base.code.items() if name in base.plugins}
-    return resolve(flat | plugins, settings)
+    for key, names in base.code.items():  # as it was loaded: a worker may have no file of that name
+        is_list = isinstance(names, list)
+        flat[key] = (
+            [base.plugins.get(name, name) for name in names] if is_list else base.plugins.get(names, names)
+        )
+    return resolve(flat, settings)
 
 
 def default_space(base: Config, fixed: Mapping[str, Any]) -> Space:
@@ -101,19 +106,18 @@ def default_space(base: Config, fixed: Mapping[str, Any]) -> Space:
     algo = base.run.algo
     if algo not in DEFAULT_SPACES:
         raise InputError(f"{algo} has no default space; give --space FILE, which holds JSON like {_EXAMPLE}")
-    free = {name: values for name, values in DEFAULT_SPACES[algo].items() if not _is_in(name, fixed, algo)}
+    free = {name: values for name, values in DEFAULT_SPACES[algo].items() if not is_among(name, fixed, algo)}
     if not free:
         raise InputError(f"--set fixes all that the default space of {algo} varies; give --space FILE")
     return read_space(free, base, {})
 
 
 def read_space(source: str | Path | Mapping[str, Any], base: Config, fixed: Mapping[str, Any]) -> Space:
-    """Check a JSON file or a dict against the learner's settings."""
-    data = source if isinstance(source, Mapping) else read_json(source, "the space")
+    """Check a JSON or YAML file or a dict against the learner's settings."""
+    data = source if isinstance(source, Mapping) else read_data(source, "the space")
     if not isinstance(data, Mapping) or not data:
-        raise InputError(
-            f"the space should be one JSON object that names a setting or more, as in {_EXAMPLE}"
-        )
+        raise InputError(f"the space should be one object that names a setting or more, as in {_EXAMPLE}")
+    data = in_known_case(data, _values(base))
     space = {name: _dimension(name, values, base, fixed) for name, values in data.items()}
     firsts = {name: _extremes(dimension)[0] for name, dimension in space.items()}
     for name, dimension in space.items():
@@ -131,18 +135,23 @@ def space_to_json(space: Space) -> dict[str, Any]:
     return {name: values if isinstance(values, list) else dict(values) for name, values in space.items()}
 
 
-def _is_in(name: str, settings: Mapping[str, Any], algo: str) -> bool:
-    return name in settings or f"{algo}.{name}" in settings
+def is_among(name: str, settings: Mapping[str, Any], algo: str) -> bool:
+    return any(key.lower() in (name.lower(), f"{algo}.{name}".lower()) for key in settings)
+
+
+def _values(config: Config) -> Flat:
+    """Every setting, also the rules that have their default values."""
+    return flatten(config.to_json()) | flatten(config.task_settings.model_dump(mode="json"))
 
 
 def _dimension(name: str, values: Any, base: Config, fixed: Mapping[str, Any]) -> Range | list[Any]:
-    settings = flatten(base.to_json())
-    tunable = [*base.learner, "inputs", *(key for key in settings if key.startswith("game.reward_"))]
+    settings = _values(base)
+    tunable = [*base.learner, *(key for key in settings if is_score_neutral(base.task_kind, key))]
     if name not in tunable and name in settings:
         raise InputError(f"{name} cannot be tuned, as all trials must share it; give it with --set")
     if name not in tunable:
-        raise unknown("setting in the space:", name, tunable)
-    if _is_in(name, fixed, base.run.algo):
+        raise InputError(f"in the space, {unknown_setting(str(name), tunable)}")
+    if is_among(name, fixed, base.run.algo):
         raise InputError(f"{name} is both set and in the space; leave it out of one")
     if isinstance(values, Mapping):
         return Range.parse(values, "in the space, the field", f"{name}.")
@@ -150,8 +159,8 @@ def _dimension(name: str, values: Any, base: Config, fixed: Mapping[str, Any]) -
         raise InputError(
             f"in the space, {name} should be a range or 1 to {MAX_CHOICES:,} values, as in {_EXAMPLE}"
         )
-    if name in CODE_SETTINGS and any(map(names_code, values)):
-        raise InputError(f"the space names code, which no file may run; give it with --set {name}=...")
+    for value in values:
+        refuse_named_code({name: value}, {}, "the space")
     return list(values)
 
 
@@ -163,7 +172,7 @@ def _checked(name: str, value: Any, base: Config, others: Flat) -> Any:
     """`value` as the setting holds it. It must be valid alone, or beside the space's first values."""
     try:
         config = varied(base, {name: value})
-        if name == "inputs":
+        if name not in base.learner:
             config.task()
     except InputError as error:
         try:
@@ -171,4 +180,4 @@ def _checked(name: str, value: Any, base: Config, others: Flat) -> Any:
             config.task()
         except InputError:
             raise InputError(f"in the space, {error}") from None
-    return flatten(config.to_json())[name]
+    return _values(config)[name]

@@ -1,18 +1,16 @@
 """One trial of a tuning study: a run in memory, on whichever worker, that ends itself if it lags."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from statistics import median
 from typing import Any, Literal
 
-from ai.errors import RunError
+from ai.experiments.in_memory import advance_to, mean_score
 from ai.experiments.tuning.spaces import varied
-from ai.policies.base import Policy
 from ai.tasks.model import Model
-from ai.training.banks import bank
 from ai.training.config import Config
 from ai.training.layers import Flat
 from ai.training.loop import Training
-from crossy.errors import InputError
 from crossy.schema import Schema
 
 STAGES = (0.25, 0.5)  # shares of the budget at which a trial may be pruned
@@ -42,41 +40,27 @@ def run_trial(
     base: Config, settings: Flat, init: Model | None, maps: int, bars: Sequence[float | None]
 ) -> dict[str, Any]:
     """Train until the budget ends or a bar is missed, and return the fields of `Trial` that tell how."""
-    training = Training(varied(base, settings), init=init)
     stages: list[float] = []
-    for share, bar in zip(STAGES, bars, strict=True):
-        while training.progress < share and not training.done:
-            training.advance()
-        if training.done:
-            break
-        # The gate may not have looked for a long while, so the learner's present policies count too.
-        stages.append(
-            _best_mean(training, [training.best.policy, *training.learner.candidates()], "dev", maps)
-        )
-        if bar is not None and stages[-1] < bar:
-            return {"state": "pruned", "stages": stages} | _cost(training)
-    return {"state": "complete", "stages": stages, "score": _finish(training, "dev", maps)} | _cost(training)
+    with closing(Training(varied(base, settings), init=init)) as training:
+        for share, bar in zip(STAGES, bars, strict=True):
+            advance_to(training, share)
+            if training.done:
+                break
+            # The gate may not have looked for a long while, so the learner's present policies count too.
+            policies = [training.best.policy, *training.learner.candidates()]
+            stages.append(max(mean_score(training, policy, "dev", maps) for policy in policies))
+            if bar is not None and stages[-1] < bar:
+                return {"state": "pruned", "stages": stages} | _cost(training)
+        advance_to(training)
+        score = mean_score(training, training.best.policy, "dev", maps)
+    return {"state": "complete", "stages": stages, "score": score} | _cost(training)
 
 
-def run_final(config: Config, init: Model | None) -> float:
-    """Train, and return the saved model's mean on the test maps."""
-    return _finish(Training(config, init=init), "test", config.eval.test_maps)
-
-
-def describe(error: BaseException) -> str:
-    """Why a job failed, in one line."""
-    kind = "" if isinstance(error, InputError | RunError) else f"{type(error).__name__}: "
-    return kind + " ".join(str(error).split())[:300]
-
-
-def _finish(training: Training, bank_name: str, maps: int) -> float:
-    while not training.done or not training.iteration:
-        training.advance()
-    return _best_mean(training, [training.best.policy], bank_name, maps)
-
-
-def _best_mean(training: Training, policies: Sequence[Policy], bank_name: str, maps: int) -> float:
-    return float(training.gate.task.play(policies, bank(bank_name, maps))["score"].mean(axis=1).max())
+def run_final(config: Config, init: Model | None, used_maps: int) -> float:
+    """Train, and return the saved model's mean on the test maps that follow the used ones."""
+    with closing(Training(config, init=init)) as training:
+        advance_to(training)
+        return mean_score(training, training.best.policy, "test", config.eval.test_maps, used_maps)
 
 
 def _cost(training: Training) -> dict[str, Any]:

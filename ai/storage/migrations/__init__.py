@@ -7,7 +7,7 @@ setting whose default would make an older run another run.
 from copy import deepcopy
 from typing import Any
 
-from ai.storage.migrations import v1_evolution, v1_gradient, v1_trainer
+from ai.storage.migrations import v1_evolution, v1_experiments, v1_gradient, v1_trainer
 from crossy.errors import InputError
 from crossy.schema import whole_number
 
@@ -45,6 +45,8 @@ def migrate_archive(kind: str, data: dict[str, Any], version: int) -> dict[str, 
     """A model's or a checkpoint's data in today's format. It is changed in place."""
     if kind == "model" and version == 1:
         v1_trainer.upgrade_model(data)
+    if kind == "scores" and version == 1:
+        v1_experiments.upgrade_players(data)
     if kind == "checkpoint" and version < FORMAT:
         data["config"] = migrate_config(data["config"], "the checkpoint")
         for older in range(version, FORMAT):
