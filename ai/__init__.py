@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ai.analysis.evaluation import evaluate as evaluate
     from ai.analysis.export import export as export
     from ai.analysis.trees.distill import distill as distill
     from ai.analysis.trees.verify import verify as verify
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ai.storage.registry import runs as runs
     from ai.tasks.loading import load as load
     from ai.tasks.model import Model as Model
-    from ai.training.evaluation import evaluate as evaluate
     from ai.views.live import LiveWindow as LiveWindow
     from ai.views.playing import play as play
     from ai.views.report import report as report
@@ -42,7 +42,7 @@ _HOMES = {
     "VectorSettings": "ai.learners.parts.evolution",
     "benchmark": "ai.api",
     "distill": "ai.analysis.trees.distill",
-    "evaluate": "ai.training.evaluation",
+    "evaluate": "ai.analysis.evaluation",
     "export": "ai.analysis.export",
     "load": "ai.tasks.loading",
     "play": "ai.views.playing",

@@ -10,6 +10,7 @@ from timing import crossy, show
 
 import ai
 from ai.analysis.trees.distill import as_model, enrol, teach
+from ai.analysis.trees.game.repair import repaired
 from ai.analysis.trees.refining import Prunings, realign
 from ai.analysis.trees.student import Student
 from ai.parallel.pool import Pool
@@ -34,7 +35,7 @@ def main() -> None:
         started = time.perf_counter()
         teacher, task = prepare("champion")
         student = enrol(teacher, task, **effort)
-        proved, _ = student.repaired(teach(student, task, Pool(1))[0], None)
+        proved, _ = repaired(student, teach(student, task, Pool(1))[0], None)
         as_model(proved, student.task, {}).save(safe)
         show("fitting and repairing, in one process", f"{time.perf_counter() - started:.0f} s")
 
@@ -66,7 +67,7 @@ def plot(student: Student, maps: int, path: Path) -> None:
     for size in SIZES:
         root = realign(Prunings.of(root, student.samples).tree(size), student.samples)
         curves["as fitted"].append(student.tree_of(root))
-        curves["repaired and proved"].append(student.repaired(student.tree_of(root), None)[0])
+        curves["repaired and proved"].append(repaired(student, student.tree_of(root), None)[0])
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
     teacher = ai.evaluate("champion", maps, workers=1).mean

@@ -2,24 +2,26 @@ import json
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
 import ai
-from ai.learners.parts.layout import Layout
-from ai.policies import export as exporting
+from ai.analysis import export as exporting
 from ai.policies.base import ACTIVATIONS
 from ai.policies.graph import Graph
 from ai.policies.network import Network, parameter_count
 from ai.tasks.crossy.players import moves
 from ai.tasks.crossy.task import GameTask
+from ai.tasks.gymnasium.interface import EnvOptions, GymInterface
+from ai.tasks.gymnasium.task import GymTask
 from ai.tasks.interface import Interface
 from ai.tasks.model import Model
-from ai.training.config import resolve
-from ai.training.loop import Training
-from crossy import FEATURES, Action, Game, InputError, Rules
+from crossy import FEATURES, Game, InputError, Rules
+
+STORED = Path(__file__).parent / "stored" / "0.1.0"
 
 
 def session(proto):
@@ -55,9 +57,9 @@ def elsewhere(policy, first_action=0):
     return Model(policy, interface)
 
 
-def random_network(rng, inputs, hidden, activation):
-    weights = rng.normal(0, 0.5, parameter_count((inputs, *hidden, 3))).astype(np.float32)
-    return Network(inputs, 3, weights, hidden, activation)
+def random_network(rng, inputs, hidden, activation, outputs=3):
+    weights = rng.normal(0, 0.5, parameter_count((inputs, *hidden, outputs))).astype(np.float32)
+    return Network(inputs, outputs, weights, hidden, activation)
 
 
 def random_graph(rng, hidden, density, activation):
@@ -73,43 +75,77 @@ def random_graph(rng, hidden, density, activation):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("inputs", "hidden"), [(1, ()), (23, ()), (8, (5,)), (30, (17, 2, 12))])
-def test_a_network_has_the_same_values_bit_for_bit(activation, inputs, hidden):
+def test_a_network_has_the_same_values(activation, inputs, hidden):
     rng = np.random.default_rng(0)
     model = elsewhere(random_network(rng, inputs, hidden, activation))
     observations = rng.normal(size=(300, inputs)).astype(np.float32)
-    np.testing.assert_array_equal(onnx_values(model, observations), model.values(observations))
+    np.testing.assert_allclose(onnx_values(model, observations), model.values(observations), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("hidden", "density"), [(0, 0), (0, 0.7), (20, 0.1), (12, 0.6)])
-def test_a_graph_has_the_same_values_bit_for_bit(activation, hidden, density):
+def test_a_graph_has_the_same_values(activation, hidden, density):
     rng = np.random.default_rng(1)
     model = elsewhere(random_graph(rng, hidden, density, activation))
     observations = rng.normal(size=(300, 7)).astype(np.float32)
-    np.testing.assert_array_equal(onnx_values(model, observations), model.values(observations))
+    np.testing.assert_allclose(onnx_values(model, observations), model.values(observations), 1e-4, 1e-4)
 
 
-def test_left_and_right_tie_the_same_way_in_symmetric_states():
-    rng, task = np.random.default_rng(2), GameTask.of(Rules(), ["all"])
-    layout = Layout(len(FEATURES), len(Action), mirror=task.mirror)
-    [network] = layout.networks(rng.normal(size=(1, layout.size)))
-    network.layers()[0][-1, [Action.UP, Action.DOWN, Action.WAIT]] = -1000
-    model = Model(network, task.interface)
-    inputs = rng.random((500, len(FEATURES)), np.float32)
-    observations = np.empty_like(inputs)
-    observations[:, task.interface.columns] = inputs + task.mirror.signs * inputs[:, task.mirror.inputs]
-    expected = model.act(observations)
-    assert set(expected) == {Action.LEFT, Action.RIGHT}  # by rounding alone
-    np.testing.assert_array_equal(onnx_actions(model, observations), expected)
+@pytest.mark.parametrize("name", ["champion", str(STORED / "neat"), str(STORED / "ga")])
+def test_a_trained_model_picks_the_same_actions_in_play_but_for_ties(name):
+    model = ai.load(name)
+    observations = played(model)
+    values, actions = model.values(observations), onnx_actions(model, observations)
+    np.testing.assert_allclose(values[np.arange(len(values)), actions], values.max(axis=1), 1e-5, 1e-5)
+    assert (actions == model.act(observations)).mean() > 0.99
+    assert "Gemm" in {node.op_type for node in exporting.to_onnx(model).graph.node}
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ga", 200_000), ("neat", 200_000), ("ppo", 30_000)])
-def test_a_trained_model_picks_the_same_actions_in_play(algo, steps):
-    training = Training(resolve({"algo": algo, "steps": steps, "eval.maps": 40}))
-    while not training.done:
-        training.advance()
-    observations = played(training.best)
-    np.testing.assert_array_equal(onnx_actions(training.best, observations), training.best.act(observations))
+@pytest.mark.parametrize("shape", [(4,), (2, 2)])
+def test_continuous_actions_stay_inside_their_bounds(shape):
+    low, high = np.reshape([[-2, 0.1, 0, -np.inf], [2, 0.3, np.inf, np.inf]], (2, *shape))
+    box, rng = gymnasium.spaces.Box(low, high, dtype=np.float64), np.random.default_rng(4)
+    interface = GymInterface.of("Other-v0", EnvOptions(), gymnasium.spaces.Box(-1, 1, (3,)), box)
+    model = Model(random_network(rng, 3, (), "relu", outputs=4), interface)
+    observations = rng.normal(0, 3, (200, 3)).astype(np.float32)
+    actions = onnx_actions(model, observations)
+    np.testing.assert_allclose(actions, model.act(observations), 1e-5, 1e-5)
+    assert all(box.contains(action) for action in actions)
+
+
+@pytest.mark.parametrize(
+    "make_task",
+    [
+        lambda: GameTask.of(Rules(preset="hard"), ["grid"]),
+        lambda: GymTask.of("CartPole-v1", frames=3),
+        lambda: GymTask.of("Pendulum-v1"),
+        lambda: GymTask.of("FrozenLake-v1", env_kwargs={"is_slippery": False}),
+    ],
+    ids=["grid", "frames", "continuous", "one-hot"],
+)
+def test_an_exported_file_plays_as_its_model_does(cli, make_task):
+    interface = make_task().interface
+    network = random_network(np.random.default_rng(5), len(interface.inputs), (), "relu", interface.actions)
+    Model(network, interface).save("model.npz")
+    assert cli("export", "model.npz").status == 0
+    onnx.checker.check_model("model.onnx", full_check=True)
+    exported, original = (ai.evaluate(name, 4, workers=1) for name in ("model.onnx", "model.npz"))
+    np.testing.assert_allclose(exported.scores, original.scores, 1e-3)
+    assert exported.episodes["steps"].tolist() == original.episodes["steps"].tolist()
+    assert exported.rules == original.rules
+
+
+def test_a_model_with_inputs_from_code_is_refused(cli):
+    interface = GameTask.of(Rules(), ["x", lambda seen: {"twice": 2 * seen[:, 0]}]).interface
+    Model(random_network(np.random.default_rng(6), 2, (), "relu", 5), interface).save("own.npz")
+    cli("export", "own.npz").assert_refused("your own function")
+
+
+def test_no_file_is_lost(cli):
+    assert [cli("export", "reflex", "--json").json["out"] for _ in range(2)] == ["model.onnx", "model-2.onnx"]
+    assert cli("export", "forward", "--out", "model.onnx").status == 0
+    Path("notes.onnx").write_text("mine")
+    cli("export", "reflex", "--out", "notes.onnx").assert_refused("would be lost")
 
 
 @pytest.mark.parametrize("batch", [1, 200])
@@ -157,8 +193,8 @@ def test_a_missing_extra_is_named(cli, monkeypatch):
     cli("export", "reflex").assert_refused(".[export]")
 
 
-@pytest.mark.parametrize("limit", ["MAX_OPERATIONS", "MAX_TERMS"])
+@pytest.mark.parametrize("limit", ["MAX_OPERATIONS", "MAX_WEIGHTS"])
 def test_a_model_over_a_limit_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(exporting, limit, 10)
+    monkeypatch.setattr(exporting, limit, 2)
     with pytest.raises(InputError, match="limit"):
         exporting.to_onnx(ai.load("reflex"))

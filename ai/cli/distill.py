@@ -11,9 +11,13 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="the teacher: a model file, a run folder, ALGO/latest or champion"
+        "model",
+        metavar="MODEL",
+        help="the teacher: a model file, a run folder, ALGO/latest, champion, my.py:agent or FILE.onnx",
     )
-    parser.add_argument("--out", default="tree.npz", metavar="FILE", help="the tree (default: tree.npz)")
+    parser.add_argument(
+        "--out", metavar="FILE", help="the tree (default: tree.npz, or if that exists, tree-2.npz and so on)"
+    )
     parser.add_argument(
         "--max-leaves", type=options.whole, metavar="N",
         help="the most leaves, repairs included (default: 600, and any repairs on top)",
@@ -41,40 +45,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ai.analysis.trees.distill import distill, rules_of
     from ai.cli.output import progress_bar, show
+    from ai.storage.files import unused_name
+    from ai.wording import score_text
     from crossy import InputError
 
     if args.rules:
-        if args.safe or args.max_leaves or args.rounds or args.samples or args.set:
+        if args.safe or args.max_leaves or args.rounds or args.samples or args.set or args.out:
             raise InputError("--rules prints a tree as it is; leave it out to distil, which prints them too")
         rules = rules_of(args.model, args.logdir)
         show(args, {"tree": rules}, rules)
         return
     names = ("max_leaves", "safe", "rounds", "samples", "seed", "env", "workers", "logdir")
+    out = args.out or unused_name("tree.npz")
     with progress_bar("distilling") as bar:
 
         def report(progress: float, best_eval: float) -> None:
-            bar.set_postfix_str(f"best_eval {best_eval:.1f}", refresh=False)
+            bar.set_postfix_str(f"best_eval {score_text(best_eval)}", refresh=False)
             bar.update(progress - bar.n)
 
         how = {name: getattr(args, name) for name in names}
-        result = distill(args.model, args.out, settings=dict(args.set), on_round=report, **how)
-    show(
-        args, result.to_json() | {"model": args.out}, f"{rules_of(result.model)}\n\n{_text(result, args.out)}"
-    )
+        result = distill(args.model, out, settings=dict(args.set), on_round=report, **how)
+    show(args, result.to_json() | {"model": out}, f"{rules_of(result.model)}\n\n{_text(result, out)}")
 
 
-def _text(result: "Distillation", out: str) -> str:
-    from ai.wording import interval_text, rules_note
+def _text(result: "Distillation", out: object) -> str:
+    from ai.wording import interval_text, rules_note, score_text
 
     tree, test, teacher = result.tree, result.test, result.teacher_test
     size = f"{tree.leaves:,} leaves, depth {tree.depth}"
     if result.repairs is not None:
         size += f"; proved, with {result.repairs:,} of those leaves added by repairs"
     share = f"; the tree has {test.mean / teacher.mean:.1%} of it" if min(test.mean, teacher.mean) > 0 else ""
-    maps = f"{len(test.scores):,} unseen maps{rules_note(test.rules)}"
+    maps = f"{len(test.scores) // max(len(test.by_rules), 1):,} unseen maps{rules_note(test.rules)}"
     lines = [
         size,
-        f"test_score {test.mean:.1f} ({interval_text(test.ci95)}, {maps}); model: {out}",
-        f"teacher_score {teacher.mean:.1f} ({interval_text(teacher.ci95)}){share}",
+        f"test_score {score_text(test.mean)} ({interval_text(test.ci95)}, {maps}); model: {out}",
+        f"teacher_score {score_text(teacher.mean)} ({interval_text(teacher.ci95)}){share}",
     ]
     return "\n".join(lines)

@@ -1,7 +1,7 @@
 """`crossy verify`"""
 
 import argparse
-import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,15 +25,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ai.analysis.trees.verify import verify
-    from ai.cli.output import show
+    from ai.cli.output import counting_bar, show
 
     out = args.out or Path(args.logdir, "counterexamples")
-    result = verify(args.model, out, settings=dict(args.set), logdir=args.logdir)
+    with ExitStack() as stack:
+        bar = counting_bar(stack, "verifying leaves")
+        result = verify(args.model, out, settings=dict(args.set), logdir=args.logdir, on_leaf=bar)
     show(args, result.to_json(), _text(result, args))
 
 
 def _text(result: "Verification", args: argparse.Namespace) -> str:
-    from ai.wording import rules_note
+    from ai.wording import command_text, rules_note
 
     verdict = "not proved, and not refuted"
     if result.proved:
@@ -54,7 +56,7 @@ def _text(result: "Verification", args: argparse.Namespace) -> str:
         changes = [word for key, value in args.set for word in ("--set", f"{key}={value}")]
         lines += [
             f"refuted leaves, each with a scene in {first.parent}: {_some(list(result.scenes))}",
-            "to see one: " + shlex.join(["crossy", "watch", args.model, "--scene", str(first), *changes]),
+            "to see one: " + command_text(["crossy", "watch", args.model, "--scene", first, *changes]),
         ]
     return "\n".join(lines if result.proved else [*lines, "`crossy distill --safe` makes a proved tree"])
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -65,6 +65,10 @@ class Tree(Policy):
         for node in self.nodes[::-1].tolist():
             depths.append(1 + max(depths.pop(), depths.pop()) if node >= 0 else 0)
         return depths[0]
+
+    def size(self) -> dict[str, Any]:
+        """Its splits count as hidden nodes, and their two sides as links."""
+        return {"kind": self.kind, "hidden_nodes": self.leaves - 1, "links": 2 * (self.leaves - 1)}
 
     def program(self) -> Program:
         high_sides, waiting = [0] * len(self.nodes), []

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 import ai
 from ai.analysis.trees import student as students
 from ai.analysis.trees.distill import _VALIDATION_MAPS, distill, enrol
-from ai.analysis.trees.proof import SURVIVES
+from ai.analysis.trees.game.entries import SURVIVES
 from ai.analysis.trees.refining import Prunings, grow, realign
-from ai.analysis.trees.samples import Grid, Samples
+from ai.analysis.trees.samples import Binning, FittingData
 from ai.analysis.trees.verify import verify
 from ai.policies.network import Network
 from ai.policies.tree import Split, Tree
@@ -21,7 +22,7 @@ from ai.tasks.gymnasium.task import GymTask
 from ai.tasks.model import Model
 from ai.training.banks import bank, first_training_map
 from ai.training.evaluation import prepare
-from crossy import FEATURES
+from crossy import FEATURES, Rules
 
 SMALL = {"rounds": 6, "samples": 3000, "workers": 1}
 TINY = ("--rounds", 2, "--samples", 1000, "--workers", 1)
@@ -85,9 +86,9 @@ def test_the_command_keeps_to_max_leaves_and_reports_the_file(cli, leaves, extra
 
 def test_a_seed_gives_one_tree_and_it_prints_as_rules(cli):
     first, again, other = (cli("distill", "reflex", "--seed", seed, *TINY).out for seed in (0, 0, 1))
-    assert first == again
+    assert first == again.replace("tree-2.npz", "tree.npz")
     assert first.startswith("if ") and first.split()[1] in FEATURES and "teacher_score" in first
-    assert other.startswith(cli("distill", "tree.npz", "--rules").out)
+    assert other.startswith(cli("distill", "tree-3.npz", "--rules").out)  # a default name replaces no model
 
 
 def test_the_tree_plays_without_scikit_learn(cli, plain, monkeypatch):
@@ -173,6 +174,8 @@ def test_a_teacher_without_preferences_gives_one_leaf():
         (("reflex", "--max-leaves", 0), "--max-leaves"),
         (("reflex", "--max-leaves", "1e9"), "--max-leaves"),
         (("reflex", "--max-leaves", 4, "--safe"), "--max-leaves"),
+        (("reflex", "--safe", "--set", "mix=default,hard"), "one set of rules"),
+        (("reflex", "--out", "tree.csv"), ".npz"),
         (("reflex", "--rounds", 0), "--rounds"),
         (("reflex", "--seed", -1), "--seed"),
         (("reflex", "--samples", "1e7", "--rounds", 1000), "GB"),
@@ -186,16 +189,65 @@ def test_bad_input_is_refused_and_creates_nothing(cli, words, cause):
     assert not list(Path().iterdir())
 
 
-def test_the_teacher_is_not_overwritten(cli):
-    ai.load("reflex").save("tree.npz")
-    cli("distill", "tree.npz").assert_refused("teacher", "--out")
+def test_no_model_but_an_earlier_output_is_replaced(cli):
+    run = Path(shutil.copytree(Path(__file__).parents[1] / "stored" / "0.1.0" / "ga", "run"))
+    shutil.copy(run / "best.npz", "teacher.npz")
+    cli("distill", "teacher.npz", "--out", "teacher.npz").assert_refused("input")
+    cli("distill", "run", "--out", run / "best.npz").assert_refused("input")
+    cli("distill", "reflex", "--out", run / "best.npz").assert_refused("own files")
+    assert Path("teacher.npz").read_bytes() == (run / "best.npz").read_bytes()
+
+
+def cautious(observations):
+    return np.where(observations[:, FEATURES.index("survives_up")] > 0, 0, 4)
+
+
+@pytest.mark.parametrize("form", ["function", "onnx"])
+def test_a_users_own_agent_is_distilled(form):
+    teacher = cautious if form == "function" else ai.export("reflex", "reflex.onnx")
+    result = distill(teacher, "tree.npz", rounds=2, samples=1000, workers=1)
+    assert result.test.mean > 0.9 * result.teacher_test.mean > 3
+    assert ai.evaluate("tree.npz", bank="test", workers=1).mean == result.test.mean
+
+
+def test_a_teacher_with_its_own_inputs_gives_a_tree_that_needs_no_code():
+    interface = GameTask.of(Rules(), [lambda seen: {"go": 1.0 - cautious(seen)}]).interface
+    teacher = Model(Network.from_layers([np.array([[1, 0, 0, 0, -1], [0] * 5])]), interface)
+    result = distill(teacher, "tree.npz", rounds=2, samples=1000, workers=1)
+    assert result.test.scores.tolist() == result.teacher_test.scores.tolist()
+    assert ai.load("tree.npz").interface.inputs == ("survives_up",)
+
+
+def test_a_teacher_of_the_grid_gives_a_tree_of_its_cells(cli):
+    interface = GameTask.of(Rules(), ["grid"]).interface
+    layer = np.random.default_rng(0).normal(size=(len(interface.inputs) + 1, 5))
+    Model(Network.from_layers([layer]), interface).save("grid.npz")
+    result = cli("distill", "grid.npz", "--max-leaves", 8, "--rounds", 1, "--samples", 300, "--json").json
+    assert result["test_score"] == ai.evaluate("tree.npz", bank="test", workers=1).mean
+    assert cli("distill", "tree.npz", "--rules").out.startswith("if grid_")
+    cli("distill", "grid.npz", "--safe").assert_refused("grid", "--safe")
+    cli("verify", "tree.npz").assert_refused("grid")
+
+
+class Forgetful:
+    act = staticmethod(cautious)
+
+    def reset(self):
+        pass
+
+
+def test_teachers_that_no_tree_can_copy_are_refused():
+    with pytest.raises(ai.InputError, match="memory"):
+        distill(Forgetful())
+    with pytest.raises(ai.InputError, match="continuous"):
+        distill(Model(Network.from_layers([np.zeros((4, 1))]), GymTask.of("Pendulum-v1").interface))
 
 
 def test_thresholds_decide_exactly_as_the_fitted_tree_does():
     generator = np.random.default_rng(0)
     neighbours = 1 + generator.integers(6, size=3000) * np.finfo(np.float32).eps
     seen = np.column_stack([neighbours, generator.normal(size=3000), generator.choice([-3e38, 3e38], 3000)])
-    grid = Grid.of(seen := seen.astype(np.float32), [0, 1, 2])
+    grid = Binning.of(seen := seen.astype(np.float32), [0, 1, 2])
     fitted = DecisionTreeClassifier(random_state=0).fit(grid.levels(seen), generator.integers(2, 5, 3000))
     tree = Tree.of(grid.on_observations(students.from_classifier(fitted)), 3, 5)
     edges = np.column_stack([generator.choice(own, 3000) for own in grid.thresholds])
@@ -205,7 +257,7 @@ def test_thresholds_decide_exactly_as_the_fitted_tree_does():
 
 
 def samples_of(levels, regrets):
-    return Samples(
+    return FittingData(
         np.asfortranarray(levels, np.uint8), regrets.argmin(axis=1), np.ptp(regrets, axis=1), regrets
     )
 

@@ -8,14 +8,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ai.analysis.trees.constraints import constraints, domain
-from ai.analysis.trees.proof import SURVIVES, Prover
+from ai.analysis.trees.game.constraints import constraints, domain
+from ai.analysis.trees.game.entries import SURVIVES
+from ai.analysis.trees.game.proof import Prover
 from crossy import FEATURES, Game, InputError, Rules
 
 RULES = {
     "default": {},
     "classic": {"preset": "classic"},
     "hard": {"preset": "hard", "ramp_rows": 5},
+    "eagle": {"eagle_seconds": 1},
     "slow": {"hop_ticks": 30, "arrival_tick": 30, "wait_min": 2, "edge": 4},
     "fast": {"hop_ticks": 5, "arrival_tick": 1, "wait_min": 20, "car_speed_max": 0.9, "log_speed_max": 0.5},
 }
@@ -63,7 +65,7 @@ def test_a_bound_that_is_off_by_one_tick_is_noticed(rule, error):
     assert broken(observed("default"), Rules(**{rule: getattr(Rules(), rule) + error}))
 
 
-@pytest.mark.parametrize("rules", ["default", "fast"])
+@pytest.mark.parametrize("rules", ["default", "fast", "eagle"])
 def test_no_real_avoidable_death_is_proved_away(rules):
     """Even in the box that holds just its observation, where the solver has the least room."""
     observations, prover = observed(rules), Prover(Rules(**RULES[rules]))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ai
-from ai.analysis.trees import proof
-from ai.analysis.trees.proof import Proof, Prover
-from ai.analysis.trees.repair import repair
+from ai.analysis.trees.game import proof
+from ai.analysis.trees.game.proof import Proof, Prover
+from ai.analysis.trees.game.repair import repair
 from ai.analysis.trees.verify import verify
 from ai.policies.tree import Split, Tree
 from ai.tasks.crossy.interface import GameInterface
@@ -52,6 +52,20 @@ def test_a_proof_holds_only_under_its_rules():
     assert verify(model_of(root)).proved
     assert list(verify(model_of(root, wait_min=9)).scenes) == [5]
     assert list(verify(model_of(root), settings={"game.wait_min": 9}).scenes) == [5]
+
+
+def test_with_an_eagle_being_taken_counts_as_fatal():
+    root = split("here_grass", 0.5, CAREFUL, WAIT)
+    assert verify(model_of(root)).proved
+    [scene] = verify(model_of(root, eagle_seconds=2)).scenes.values()
+    assert Game(Rules(eagle_seconds=2), 0, scene).step(WAIT)[2] == End.EAGLE
+    assert verify(model_of(CAREFUL, eagle_seconds=2)).proved
+
+
+def test_progress_counts_each_leaf_once_it_is_settled():
+    seen = []
+    verify(model_of(split("ahead1_lilies", 0.5, CAREFUL, UP)), on_leaf=lambda *pair: seen.append(pair))
+    assert seen == [(settled, 6) for settled in (1, 2, 3, 4, 5, 5, 6)]
 
 
 COMMON = split("ahead1_lilies", 0.5, CAREFUL, UP)
@@ -118,3 +132,6 @@ def test_refusals(cli):
     cli("verify", "pole.npz").assert_refused("CartPole-v1", "the game")
     model_of(UP).save("tree.npz")
     cli("verify", "tree.npz", "--out", "pole.npz").assert_refused("not a folder")
+    cli("verify", "tree.npz", "--set", "mix=default,hard").assert_refused("one set of rules")
+    Path("leaf-0.json").write_text('{"mine": 1}')
+    cli("verify", "tree.npz", "--out", ".").assert_refused("leaf-0.json", "would be lost")

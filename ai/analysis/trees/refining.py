@@ -3,17 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from ai.analysis.trees.routing import by_leaf, sides
-from ai.analysis.trees.samples import LEVELS, Samples
+from ai.analysis.trees.routing import by_leaf, goes_low, sides
+from ai.analysis.trees.samples import LEVELS, FittingData
 from ai.policies.tree import Node, Split
 
 _NOISE = 1e-6  # of a sum of regrets; a smaller gain is none
-_CELLS = 1 << 15  # levels counted at a time, to stay in the processor's cache
+_CELLS = 1 << 17  # levels counted at a time, to stay in the processor's cache
+_ONES = np.ones(_CELLS)
 _RIVALS = 2  # actions that are tried against a leaf's own
 
 
-def realign(root: Node, samples: Samples) -> Node:
+def realign(root: Node, samples: FittingData) -> Node:
     """From the root down, give each split the best test for the two branches as they stand.
 
     This is one pass of tree alternating optimisation (Carreira-Perpiñán and Tavallali 2018). It never
@@ -25,24 +27,30 @@ def realign(root: Node, samples: Samples) -> Node:
         _decide(node, samples.levels, rows, actions)
         return samples.regrets[rows, actions[rows]].astype(float)
 
-    def visit(node: Node, rows: np.ndarray) -> Node:
+    def visit(node: Node, rows: np.ndarray, regrets: np.ndarray) -> Node:
+        """`regrets` are those of `rows` under `node`, so only the side that each does not take is new."""
         if not isinstance(node, Split):
             return int(samples.regrets[rows].sum(axis=0, dtype=float).argmin())
-        extra = regrets_under(node.low, rows) - regrets_under(node.high, rows)
-        cares = np.flatnonzero(extra)
-        costs = _costs(samples.levels, rows[cares], extra[None, cares])[:, 0]
+        is_low, if_low, if_high = goes_low(node, samples.levels, rows), regrets.copy(), regrets.copy()
+        if_low[~is_low] = regrets_under(node.low, rows[~is_low])
+        if_high[is_low] = regrets_under(node.high, rows[is_low])
+        cares = np.flatnonzero(if_low != if_high)
+        costs = _costs(samples.levels, rows[cares], (if_low - if_high)[None, cares])[:, 0]
         if costs.min() < costs[0, node.input, int(node.threshold)] - _NOISE:
-            swapped, column, level = map(int, np.unravel_index(costs.argmin(), costs.shape))
-            node = Split(column, level, *((node.high, node.low) if swapped else (node.low, node.high)))
-        low, high = sides(node, samples.levels, rows)
-        if not len(low) or not len(high):
-            return visit(node.low if len(low) else node.high, rows)
-        return node._replace(low=visit(node.low, low), high=visit(node.high, high))
+            is_swapped, column, level = map(int, np.unravel_index(costs.argmin(), costs.shape))
+            node = Split(column, level, *((node.high, node.low) if is_swapped else (node.low, node.high)))
+            if_low, if_high = (if_high, if_low) if is_swapped else (if_low, if_high)
+            is_low = goes_low(node, samples.levels, rows)
+        if is_low.all() or not is_low.any():
+            return visit(node.low, rows, if_low) if is_low.all() else visit(node.high, rows, if_high)
+        low = visit(node.low, rows[is_low], if_low[is_low])
+        return node._replace(low=low, high=visit(node.high, rows[~is_low], if_high[~is_low]))
 
-    return visit(root, np.arange(len(actions)))
+    everyone = np.arange(len(actions))
+    return visit(root, everyone, regrets_under(root, everyone))
 
 
-def grow(root: Node, samples: Samples, price: float, depth: int) -> Node:
+def grow(root: Node, samples: FittingData, price: float, depth: int) -> Node:
     """Split leaves, up to twice over, where that may come to save `price` in regret for each new leaf."""
 
     def visit(node: Node, rows: np.ndarray, room: int) -> Node:
@@ -56,7 +64,7 @@ def grow(root: Node, samples: Samples, price: float, depth: int) -> Node:
     return visit(root, np.arange(len(samples.labels)), depth)
 
 
-def _split(action: int, samples: Samples, rows: np.ndarray, price: float) -> Node:
+def _split(action: int, samples: FittingData, rows: np.ndarray, price: float) -> Node:
     """The split that saves most by giving one side of a leaf to another action."""
     regrets = samples.regrets[rows].astype(float)
     if regrets[:, action].sum() <= price:
@@ -72,19 +80,21 @@ def _split(action: int, samples: Samples, rows: np.ndarray, price: float) -> Nod
 
 
 def _costs(levels: np.ndarray, rows: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-    """(2, k, inputs, LEVELS): the sums of k amounts over the low and the high side of every possible test."""
-    sums = np.empty((2, len(amounts), levels.shape[1], LEVELS))
-    width = max(_CELLS // max(len(rows), 1), 1)
-    repeated = np.tile(amounts, min(width, levels.shape[1]))
-    for first in range(0, levels.shape[1], width):
-        block = levels.T[first : first + width].take(rows, axis=1)
-        cells = (block + LEVELS * np.arange(len(block))[:, None]).ravel()
-        for own, amount in zip(sums[0], repeated, strict=True):
-            counted = np.bincount(cells, amount[: len(cells)], len(block) * LEVELS)
-            own[first : first + width] = counted.reshape(-1, LEVELS)
-    np.cumsum(sums[0], axis=2, out=sums[0])
-    np.subtract(sums[0, ..., -1:], sums[0], out=sums[1])
-    return sums
+    """(2, k, inputs, LEVELS): the sums of k amounts over the low and the high side of every possible test.
+
+    A sparse matrix with a 1 for each sample's level of each input gives all histograms in one product.
+    """
+    inputs = levels.shape[1]
+    offsets, block = LEVELS * np.arange(inputs, dtype=np.int32), _CELLS // inputs
+    histograms = np.zeros((len(amounts), inputs * LEVELS))
+    for first in range(0, len(rows), block):
+        cells = (levels.take(rows[first : first + block], axis=0) + offsets).ravel()
+        starts = np.arange(0, len(cells) + 1, inputs, dtype=np.int32)
+        one_hot = csc_array((_ONES[: len(cells)], cells, starts), (inputs * LEVELS, len(starts) - 1))
+        for histogram, amount in zip(histograms, amounts, strict=True):
+            histogram += one_hot @ amount[first : first + block]
+    low = histograms.reshape(len(amounts), inputs, LEVELS).cumsum(axis=2)
+    return np.stack([low, low[..., -1:] - low])
 
 
 def _decide(node: Node, levels: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
@@ -105,7 +115,7 @@ class Prunings(NamedTuple):
     parts: tuple[Split, "Prunings", "Prunings"] | None = None
 
     @classmethod
-    def of(cls, root: Node, samples: Samples) -> "Prunings":
+    def of(cls, root: Node, samples: FittingData) -> "Prunings":
         totals = (samples.regrets[rows].sum(axis=0, dtype=float) for rows in by_leaf(root, samples.levels))
 
         def visit(node: Node) -> Prunings:

@@ -7,10 +7,14 @@ import numpy as np
 from ai.policies.tree import Node, Split
 
 
+def goes_low(split: Split, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return inputs[:, split.input][rows] <= np.float32(split.threshold)
+
+
 def sides(split: Split, inputs: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Those of `rows` that go to the low side, and those that go to the high side."""
-    is_low = inputs[:, split.input][rows] <= np.float32(split.threshold)
-    return rows[is_low], rows[~is_low]
+    is_low = goes_low(split, inputs, rows)
+    return rows.compress(is_low), rows.compress(~is_low)
 
 
 def by_leaf(node: Node, inputs: np.ndarray, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:

@@ -13,17 +13,17 @@ LEVELS = 128  # of one input, at most
 _LAST_STEPS = 6  # before an ending: the mistake that led into a trap is usually among them
 
 
-class Samples(NamedTuple):
-    levels: np.ndarray  # (samples, inputs) uint8, stored input by input; see `Grid`
+class FittingData(NamedTuple):
+    levels: np.ndarray  # (samples, inputs) uint8; see `Binning`
     labels: np.ndarray  # the teacher's action
     weights: np.ndarray  # the gap between the teacher's best and worst action
     regrets: np.ndarray  # (samples, actions): what playing each action costs
 
-    def joined(self, other: "Samples") -> "Samples":
-        return Samples(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+    def joined(self, other: "FittingData") -> "FittingData":
+        return FittingData(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
-class Grid(NamedTuple):
+class Binning(NamedTuple):
     """The inputs and float32 thresholds that splits may use. A level counts the thresholds below a value.
 
     So `level <= k` holds exactly when `value <= thresholds[k]`, and a tree that is fitted to levels,
@@ -34,15 +34,15 @@ class Grid(NamedTuple):
     thresholds: list[np.ndarray]
 
     @classmethod
-    def of(cls, observations: np.ndarray, columns: list[int]) -> "Grid":
+    def of(cls, observations: np.ndarray, columns: list[int]) -> "Binning":
         return cls(columns, [_thresholds(np.nan_to_num(observations[:, column])) for column in columns])
 
-    def narrowed(self, inputs: np.ndarray) -> "Grid":
-        return Grid([self.columns[at] for at in inputs], [self.thresholds[at] for at in inputs])
+    def narrowed(self, inputs: np.ndarray) -> "Binning":
+        return Binning([self.columns[at] for at in inputs], [self.thresholds[at] for at in inputs])
 
     def levels(self, observations: np.ndarray) -> np.ndarray:
         pairs = zip(self.thresholds, observations.take(self.columns, axis=1).T, strict=True)
-        return np.array([own.searchsorted(values) for own, values in pairs], np.uint8).T
+        return np.array([own.searchsorted(values) for own, values in pairs], np.uint8).T.copy()
 
     def on_observations(self, node: Node) -> Node:
         """The tree for observations that decides as `node` does on their levels."""

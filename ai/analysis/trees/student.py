@@ -4,20 +4,18 @@ The first rounds are VIPER (Bastani, Pu and Solar-Lezama 2018), and fit a new tr
 A new tree makes new mistakes, so later rounds keep the tree, and improve it on the growing data.
 """
 
-from bisect import bisect_left
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ai.analysis.trees.proof import SURVIVES, Prover
+from ai.analysis.trees.game.entries import columns_to_split_on, survival_columns
 from ai.analysis.trees.refining import Prunings, grow, realign
-from ai.analysis.trees.repair import repair
-from ai.analysis.trees.routing import by_leaf
-from ai.analysis.trees.samples import Grid, Samples, play
+from ai.analysis.trees.samples import Binning, FittingData, play
 from ai.errors import RunError
 from ai.policies.tree import Node, Split, Tree
 from ai.tasks.base import Task
-from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.batch import Batch
 from ai.tasks.model import Model
 from ai.training.banks import TRAINING_MAPS, first_training_map
 from crossy.errors import require
@@ -27,7 +25,7 @@ CCP_ALPHA = 1e-4
 _FRESH_ROUNDS, _FRESH_SAMPLES = 4, 12_000  # rounds that fit a new tree, and the most that each adds
 _FULL_SIZE_ROUND = 9  # a tree that grows slowly settles its top splits while they can still move
 _INPUTS = 80  # that are kept, by their importance in the last but one new tree
-_GAMES, _EVERY = 512, 40  # on the game, where steps are cheap and neighbouring ones are alike
+_GAMES, _EVERY = 512, 40  # on a compiled task, where steps are cheap and neighbouring ones are alike
 _ENVIRONMENTS = 16  # elsewhere
 # Regrets are in units of the mean gap between the teacher's best and worst action.
 _FATAL = 2.0  # added for an avoidable death; much more would freeze the splits where they are
@@ -37,9 +35,10 @@ _BEFORE_ENDING = 8.0  # the factor for the last steps of an episode that termina
 class Student:
     """`task` gives whole observations. Call `advance` for each of `rounds`."""
 
-    grid: Grid
-    samples: Samples
+    binning: Binning
+    samples: FittingData
     root: Node  # on levels
+    last_round: tuple[np.ndarray, np.ndarray]  # its observations, and their regrets
 
     def __init__(self, teacher: Model, task: Task, leaves: int, rounds: int, count: int, seed: int) -> None:
         self.teacher, self.task, self.leaves, self.rounds, self.count = teacher, task, leaves, rounds, count
@@ -47,13 +46,9 @@ class Student:
         self._classifier = require("sklearn.tree", "trees").DecisionTreeClassifier(
             criterion="entropy", ccp_alpha=CCP_ALPHA, max_depth=DEPTH, random_state=seed
         )
-        names, self._is_game = task.interface.inputs, isinstance(task.interface, GameInterface)
-        self._survives = [names.index(name) for name in SURVIVES if self._is_game]
-        # Splits on the player's own cell would stand in for `standing_ttc`, which proofs can use.
-        self._columns = [column for column, name in enumerate(names) if not name.startswith("here_centre_")]
+        self._survives = survival_columns(task.interface.inputs)
         first = first_training_map(seed)
-        maps = range(first, first + TRAINING_MAPS)
-        self._batch = task.batch(_GAMES if self._is_game else _ENVIRONMENTS, maps)
+        self._maps = range(first, first + TRAINING_MAPS)
         self._mean_gap, self._price = 1.0, 0.0
 
     def advance(self) -> Tree:
@@ -73,73 +68,59 @@ class Student:
 
     def tree_of(self, root: Node) -> Tree:
         """The policy for a tree on levels."""
-        return self._policy(self.grid.on_observations(root))
+        return Tree.of(
+            self.binning.on_observations(root), len(self.task.interface.inputs), self.task.interface.actions
+        )
 
-    def repaired(self, tree: Tree, most: int | None) -> tuple[Tree, int]:
-        """`tree` with repairs, and how many leaves they added.
+    def close(self) -> None:
+        """Close the environments. The samples and the last tree stay."""
+        self._batch.close()
 
-        If that makes more than `most`, the last round's tree is pruned until it fits with its repairs.
-        """
-        assert isinstance(self.task.interface, GameInterface)
-        prover = Prover(self.task.interface.rules)
-
-        def is_too_large(tree: Tree) -> bool:
-            return most is not None and self._mended(tree, prover).leaves > most
-
-        if is_too_large(tree):
-            prunings, sizes = Prunings.of(self.root, self.samples), range(1, self.leaves + 1)
-            fitting = bisect_left(
-                sizes, True, key=lambda size: is_too_large(self.tree_of(prunings.tree(size)))
-            )
-            tree = self.tree_of(prunings.tree(fitting))
-        proved = self._mended(tree, prover)
-        return proved, proved.leaves - tree.leaves
-
-    def _mended(self, tree: Tree, prover: Prover) -> Tree:
-        """Fallbacks are ranked by regret, above all on the samples for which the leaf's action is fatal."""
-        observations, regrets = self._recent
-        survives = observations[np.arange(len(observations)), np.take(self._survives, tree.act(observations))]
-        weighted = regrets * np.where(survives < 0, 1, 1e-3)[:, None]
-        totals = np.array([weighted[rows].sum(axis=0) for rows in by_leaf(tree.root, observations)])
-        rankings = totals.argsort(axis=1, kind="stable")
-        return self._policy(repair(tree.root, self.task.interface.inputs, rankings, prover))
-
-    def _policy(self, root: Node) -> Tree:
-        return Tree.of(root, len(self.task.interface.inputs), self.task.interface.actions)
+    @cached_property
+    def _batch(self) -> Batch:
+        count = _GAMES if self.task.is_compiled else self.task.max_environments or _ENVIRONMENTS
+        batch = self.task.batch(count, self._maps)
+        batch.progress = 1.0  # so that all the rules of a mix have joined
+        return batch
 
     def _gather(self) -> None:
         is_fresh = self.round < _FRESH_ROUNDS
         count = min(self.count, _FRESH_SAMPLES) if is_fresh else self.count
         player = self.tree_of(self.root) if self.round else self.teacher
-        spread, lasts = play(self._batch, player.values, count, _EVERY if self._is_game else 1)
+        spread, lasts = play(self._batch, player.values, count, _EVERY if self.task.is_compiled else 1)
+        if (mirror := self.task.mirror) is not None:  # endings are scarce, and each has a likely twin
+            lasts = np.concatenate([lasts, lasts[:, mirror.inputs] * mirror.signs])
         observations = np.concatenate([spread, lasts[: count // 4]])
         values = self.teacher.values(observations)
         gaps = np.ptp(values, axis=1)
         if not np.isfinite(gaps).all():
             raise RunError("the teacher's values are not finite; check its weights and the observations")
         if not self.round:
-            self.grid, self._mean_gap = Grid.of(observations, self._columns), gaps.mean(dtype=float) or 1.0
+            self.binning, self._mean_gap = (
+                Binning.of(observations, columns_to_split_on(self.task.interface.inputs)),
+                gaps.mean(dtype=float) or 1.0,
+            )
         regrets = self._regrets(observations, values)
         regrets[count:] *= _BEFORE_ENDING
-        new = Samples(self.grid.levels(observations), values.argmax(axis=1), gaps, regrets)
+        new = FittingData(self.binning.levels(observations), values.argmax(axis=1), gaps, regrets)
         self.samples = self.samples.joined(new) if self.round else new
-        self._recent = observations, regrets
+        self.last_round = observations, regrets
 
     def _regrets(self, observations: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The root of the loss in value, as a teacher's close calls matter more than their gaps suggest."""
         regrets = np.sqrt((values.max(axis=1, keepdims=True) - values) / self._mean_gap, dtype=np.float32)
-        if self._is_game:
+        if self._survives:
             regrets += _FATAL * (observations[:, self._survives] < 0)
         return regrets - regrets.min(axis=1, keepdims=True)
 
     def _narrow(self) -> None:
         """With fewer inputs a round is quicker, and a split is less often chosen by chance."""
-        is_flag = np.isin(self.grid.columns, self._survives)
+        is_flag = np.isin(self.binning.columns, self._survives)
         kept = np.sort(
             np.argsort(-(self._classifier.feature_importances_ + is_flag), kind="stable")[:_INPUTS]
         )
-        self.grid = self.grid.narrowed(kept)
-        self.samples = self.samples._replace(levels=self.samples.levels.T[kept].T)
+        self.binning = self.binning.narrowed(kept)
+        self.samples = self.samples._replace(levels=self.samples.levels.take(kept, axis=1))
 
     def _fit_anew(self) -> Node:
         levels, labels, weights, _ = self.samples

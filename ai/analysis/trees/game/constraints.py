@@ -3,6 +3,7 @@
 A constraint that is too tight proves anything, so each follows from `crossy/observation.py` alone, for
 any scene and any rules, and never from what the map generator happens to make. In a constraint a flag
 counts as 0 or 1. D is `ticks_to_death`, the first tick on which a standing player dies: a whole number.
+An eagle can make any action fatal, so with one, nothing follows from an action's being fatal.
 """
 
 from collections.abc import Iterator, Mapping
@@ -83,7 +84,8 @@ def _lane(row: str) -> Iterator[Constraint]:
 def _standing(rules: Rules) -> Iterator[Constraint]:
     # `standing_ttc` is D squashed, and squashing keeps order. `survives_wait` is D > wait_min.
     yield from _when("survives_wait", "standing_ttc", least=_from(rules.wait_min + 1))
-    yield from _when("not survives_wait", "standing_ttc", most=_until(rules.wait_min))
+    if not rules.eagle_seconds:
+        yield from _when("not survives_wait", "standing_ttc", most=_until(rules.wait_min))
     # On a lane without movers D is NEVER, which squashes to 1 in float32.
     for kind in _STILL_KINDS:
         yield from _when(f"here_{kind}", "standing_ttc", least=1)
@@ -149,10 +151,12 @@ def _hop(action: str, cell: str, rules: Rules) -> Iterator[Constraint]:
     survives, blocked, safe = f"survives_{action}", f"blocked_{action}", f"{cell}_safe"
     # Blocked, the first term decides alone.
     yield from _when(f"{blocked}, {survives}", "standing_ttc", least=_from(rules.hop_ticks + 1))
-    yield from _when(f"{blocked}, not {survives}", "standing_ttc", most=_until(rules.hop_ticks))
     # Not blocked, surviving needs both halves of the second term.
     yield from _when(f"{survives}, not {blocked}", safe, least=1)
     yield from _when(f"{survives}, {safe}, not here_logs", "standing_ttc", least=_from(rules.arrival_tick))
+    if rules.eagle_seconds:
+        return
+    yield from _when(f"{blocked}, not {survives}", "standing_ttc", most=_until(rules.hop_ticks))
     # Dying on the way to a safe cell means not taking off: off logs, and with D < arrival_tick.
     yield from _when(f"{safe}, not {survives}", "here_logs", most=0)
     yield from _when(f"{safe}, not {survives}", "standing_ttc", most=_until(rules.arrival_tick - 1))

@@ -8,12 +8,11 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import csc_array
 
-from ai.analysis.trees.constraints import constraints, domain, span
+from ai.analysis.trees.game.constraints import constraints, domain, span
+from ai.analysis.trees.game.entries import SURVIVES
 from ai.policies.tree import Node, Split
 from crossy import Rules
-from crossy.rules import ACTION_NAMES
 
-SURVIVES = tuple(f"survives_{action}" for action in ACTION_NAMES)
 ANYTHING = (-np.inf, np.inf)
 _INFEASIBLE = 2  # linprog's status; it gives a malformed model the same number, but another message
 

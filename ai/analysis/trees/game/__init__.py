@@ -1,0 +1,1 @@
+"""What trees need of the game alone: its survival flags, proofs, repairs and counterexamples."""
