@@ -77,7 +77,7 @@ class CrossyEnv(gymnasium.Env[np.ndarray, int]):
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         observation = np.empty(self._shape, np.float32)
         before = self.game.player.copy() if self._live else None
-        reward, score, end = self.game.step(action, observation.ravel())
+        reward, score, end = self.game.step(action, observation)
         if before is not None and self._screen:
             self._screen.show(before)
         if not end:

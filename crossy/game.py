@@ -66,13 +66,15 @@ class Game:
     def step(self, action: int, out: np.ndarray | None = None) -> tuple[float, int, int]:
         """Play an action. Return the reward, the score and the `End`.
 
-        The observation goes to `out`, a flat `float32` array with the size of either type of observation.
+        The observation goes to `out`, a contiguous `float32` array in the shape of either `obs_type`.
         """
         number = _whole(action)
         if not 0 <= number < _ACTIONS:
             raise InputError(f"there is no action {action!r}; use 0 to 4, for {', '.join(ACTION_NAMES)}")
         out = np.empty(observation.SIZE, np.float32) if out is None else out
-        result = _step(self.players, self.lanes, self.packed_rules, number, out)
+        result = _step(
+            self.players, self.lanes, self.packed_rules, number, out if out.ndim == 1 else out.ravel()
+        )
         if result[2] < 0:
             raise InputError("the episode is over; call reset() before the next step")
         return result

@@ -7,75 +7,74 @@ from crossy.grid import COLUMNS_ASIDE, SHAPE, SIZE, Channel
 from crossy.jit import inline, routine
 from crossy.lanes import lane_at
 from crossy.motion import direction
-from crossy.observation import idle_share, scaled_speed
+from crossy.observation import idle_share, open_cells, scaled_speed
 from crossy.rules import Kind
+from crossy.simd import WIDTH, Numbers, load, maximum, minimum, store, where
 from crossy.state import Record
-from crossy.timing import TIE, centre_at, is_open, nearest_column, ringing
+from crossy.timing import TIE, centre_at, nearest_column, ringing
 
 _, _ROWS, _COLUMNS = SHAPE
+_OFFSETS = np.arange(_COLUMNS, dtype=np.float64) - COLUMNS_ASIDE  # of a row's cells from the player's
+_PACKS = (0, _COLUMNS - WIDTH)  # a row is two packs of cells, which overlap; these are their first cells
 
 
 @inline
-def _row_start(channel: int, row: int) -> int:
-    """Where the leftmost cell of a channel's row is in the flat grid. `row` counts from the player's."""
-    return (channel * _ROWS + ROWS_AHEAD - row) * _COLUMNS
+def _put(out: np.ndarray, channel: int, row: int, first: int, values: Numbers) -> None:
+    """Write a pack of cells, from cell `first` of a row on. `row` counts from the player's."""
+    store(out, _index(channel, row, first), values)
 
 
 @inline
-def _fill(out: np.ndarray, start: int, value: float) -> None:
-    for cell in range(_COLUMNS):
-        out[np.uint64(start + cell)] = value  # Numba checks a signed index for counting from the end
+def _index(channel: int, row: int, cell: int) -> int:
+    return (channel * _ROWS + ROWS_AHEAD - row) * _COLUMNS + cell
 
 
 @inline
-def _cover(out: np.ndarray, start: int, centre: float, reach: float) -> None:
-    """Add the share of each cell that lies within `reach` of `centre`, which counts from the middle cell."""
-    left, right = centre - reach + _COLUMNS / 2, centre + reach + _COLUMNS / 2  # cell c spans c to c + 1
-    for cell in range(int(max(left, 0.0)), int(min(right + 1, _COLUMNS))):
-        share = min(right, cell + 1.0) - max(left, float(cell))
-        out[start + cell] = min(out[start + cell] + share, 1.0)
+def _share_within(cells: Numbers, centre: float, reach: float) -> Numbers:
+    """The share of each cell that lies within `reach` of `centre`."""
+    return maximum(minimum(cells + 0.5, centre + reach) - maximum(cells - 0.5, centre - reach), 0.0)
 
 
 @inline
-def _draw_ground(lane: Record, row: int, column: float, out: np.ndarray) -> None:
-    """A grass row's trees and walls, or a lily row's pads."""
-    on_water = lane.kind == Kind.LILIES
-    start = _row_start(Channel.PAD.value if on_water else Channel.TREE.value, row)
-    for cell in range(_COLUMNS):
-        out[np.uint64(start + cell)] = is_open(lane, int(column) + cell - COLUMNS_ASIDE) == on_water
-
-
-@inline
-def _draw_movers(lane: Record, row: int, column: float, tick: float, rules: Record, out: np.ndarray) -> None:
+def _draw_lane(
+    lane: Record, row: int, first: int, column: float, tick: float, rules: Record, out: np.ndarray
+) -> None:
+    """Draw one pack of a lane's cells, for a player on `column`."""
+    cells = load(_OFFSETS, first) + column
+    zeros = cells - cells
+    _put(out, lane.kind, row, first, zeros + 1.0)
+    _put(out, Channel.EDGE.value, row, first, where(maximum(cells, 0.0 - cells) > rules.edge + TIE, 1.0, 0.0))
+    if lane.kind < Kind.ROAD:
+        is_open = open_cells(lane, int(column) - COLUMNS_ASIDE + first)
+        _put(out, Channel.TREE.value, row, first, where(lane.kind == Kind.GRASS, 1.0 - is_open, zeros))
+        _put(out, Channel.PAD.value, row, first, where(lane.kind == Kind.LILIES, is_open, zeros))
+        return
+    covered = zeros
+    for mover in range(lane.count):
+        reach = lane.width[mover] / 2 + rules.cover_margin
+        covered = minimum(covered + _share_within(cells, centre_at(lane, mover, tick), reach), 1.0)
     afloat = lane.kind == Kind.LOGS
     leftward = Channel.LOG_LEFTWARD.value if afloat else Channel.TRAFFIC_LEFTWARD.value
-    for rightward in range(int(lane.speed > 0), int(lane.speed >= 0) + 1):  # a parked mover is in both
-        for mover in range(lane.count):
-            centre, reach = centre_at(lane, mover, tick) - column, lane.width[mover] / 2 + rules.cover_margin
-            _cover(out, _row_start(leftward + rightward, row), centre, reach)
+    _put(out, leftward, row, first, where(lane.speed <= 0, covered, zeros))  # a parked mover is in both
+    _put(out, leftward + 1, row, first, where(lane.speed >= 0, covered, zeros))
     speed = Channel.LOG_SPEED.value if afloat else Channel.TRAFFIC_SPEED.value
-    _fill(out, _row_start(speed, row), scaled_speed(lane))
+    _put(out, speed, row, first, zeros + scaled_speed(lane))
     if lane.kind == Kind.RAIL:
-        _fill(out, _row_start(Channel.LIGHT.value, row), ringing(lane, tick, rules) / rules.ring_ticks)
+        _put(out, Channel.LIGHT.value, row, first, zeros + ringing(lane, tick, rules) / rules.ring_ticks)
 
 
 @routine
 def observe_grid(player: Record, lanes: np.ndarray, rules: Record, out: np.ndarray) -> None:
-    """Write the grid, flattened, to the start of `out`."""
+    """Write the grid, flattened, to the start of `out`, which must be contiguous."""
     for entry in range(SIZE):
         out[entry] = 0.0
     column = nearest_column(player.x)
-    for row in range(-1, ROWS_AHEAD + 1):
-        lane = lane_at(lanes, player.row + row)
-        _fill(out, _row_start(lane.kind, row), 1.0)
-        if lane.kind >= Kind.ROAD:
-            _draw_movers(lane, row, column, float(player.tick), rules, out)
-        else:
-            _draw_ground(lane, row, column, out)
-        start = _row_start(Channel.EDGE.value, row)
-        for cell in range(_COLUMNS):
-            out[np.uint64(start + cell)] = abs(column + (cell - COLUMNS_ASIDE)) > rules.edge + TIE
-    _cover(out, _row_start(Channel.PLAYER.value, 0), player.x - column, 0.5)
+    for first in _PACKS:
+        for row in range(-1, ROWS_AHEAD + 1):
+            _draw_lane(lane_at(lanes, player.row + row), row, first, column, float(player.tick), rules, out)
+        _put(
+            out, Channel.PLAYER.value, 0, first, _share_within(load(_OFFSETS, first), player.x - column, 0.5)
+        )
     rows, sideways = direction(player.action)
-    out[_row_start(Channel.LAST_ACTION.value, rows) + COLUMNS_ASIDE + sideways] = 1.0
-    out[_row_start(Channel.IDLE.value, 0) + COLUMNS_ASIDE] = idle_share(player, rules)
+    out[_index(Channel.LAST_ACTION.value, rows, COLUMNS_ASIDE + sideways)] = 1.0
+    out[_index(Channel.IDLE.value, 0, COLUMNS_ASIDE)] = idle_share(player, rules)

@@ -1,46 +1,19 @@
-"""How the game is compiled, and where compiled code is kept.
-
-Numba checks only a function's own file for staleness, and writes beside it. Here the cache is a
-folder in the user's cache directory, named by a digest of every source that a kernel can call.
-"""
+"""How the game is compiled: three decorators over Numba's `njit`."""
 
 import hashlib
-import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
-from platformdirs import user_cache_dir
+
+from crossy.jit_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they go without reference counts, which would cost more than a step.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-class _CompileNotice(event.Listener):
-    """Says once why a first start is slow. Other programs' use of Numba is none of its business."""
-
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.partition(".")[0] in ("crossy", "ai"):
-            _say_compiling()
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-@cache
-def _say_compiling() -> None:
-    logging.getLogger("crossy").info(
-        "Compiling the game. This takes some seconds, once; later starts are fast."
-    )
-
-
-event.register("numba:compile", _CompileNotice())
 
 
 def inline(function: Function) -> Function:
@@ -58,20 +31,19 @@ def kernel(*other_sources: str) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-        if numba.config.DISABLE_JIT:
-            return compiled
-        chosen = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(Path(chosen or user_cache_dir("crossy")) / digest(*other_sources))
-        with suppress(RuntimeError):  # with no writable folder at all, every start compiles
-            compiled.enable_caching()
-        numba.config.CACHE_DIR = chosen
+        if not numba.config.DISABLE_JIT:
+            compiled._cache = KernelCache(function, _sources(*other_sources), digest(*other_sources))
         return compiled
 
     return decorate
 
 
+def _sources(*others: str) -> list[Path]:
+    return [*sorted(Path(__file__).parent.glob("*.py")), *map(Path, others)]
+
+
 @cache
 def digest(*other_sources: str) -> str:
     """A short hash of the game's source and of `other_sources`."""
-    files = [*sorted(Path(__file__).parent.glob("*.py")), *map(Path, other_sources)]
-    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:16]
+    text = "".join(file.read_text("utf-8") for file in _sources(*other_sources))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -53,9 +53,9 @@ def _any_column(choices: int, key: np.uint64, index: int) -> int:
 def set_motion(lane: Record, speed: float, rules: Record) -> None:
     """Give a lane whose kind is set its speed, and what follows from the two."""
     lane.speed = speed
-    lane.pace = 1 / max(abs(speed), STILL)
+    lane.ticks_per_column = 1 / max(abs(speed), STILL)
     lane.wrap = rules.train_wrap if lane.kind == Kind.RAIL else rules.wrap
-    lane.frequency = 0.5 / lane.wrap
+    lane.laps_per_column = 0.5 / lane.wrap
     lane.open = columns(-rules.last_column, rules.last_column)
 
 

@@ -37,9 +37,9 @@ from crossy.timing import (
 )
 
 SIZE = len(FEATURES)
-EVERYTHING = -1  # the sight that computes every entry
+EVERYTHING = -1  # the mask that computes every entry
 _FIRST_ROW, _ROW_SIZE, _CELLS = len(PLAYER_ENTRIES), len(ROW_ENTRIES), len(COLUMN_NAMES)
-_FREE_CELLS = 1 << (ROWS_AHEAD + 2)  # in a sight; bit r + 1 stands for row r
+_FREE_CELLS = 1 << (ROWS_AHEAD + 2)  # in a mask; bit r + 1 stands for row r
 _SPEED_SCALE = 0.2  # columns a tick that read as 1; only trains are faster
 _RETREAT_SCALE = 4  # rows
 _OPENING_HORIZON = 240.0  # ticks
@@ -57,13 +57,13 @@ _NEAR_LEFT = np.array(
 
 @lru_cache(maxsize=64)
 def sight(names: tuple[str, ...]) -> int:
-    """Which parts of the observation `observe` must compute to give these entries."""
-    parts = 0b111  # the survival flags read the three nearest rows
+    """A bit mask of the parts of the observation that `observe` must compute to give these entries."""
+    mask = 0b111  # the survival flags read the three nearest rows
     for index in map(FEATURES.index, names):
         if index >= _FIRST_ROW:
-            parts |= 1 << (index - _FIRST_ROW) // _ROW_SIZE
-            parts |= _FREE_CELLS * FEATURES[index].endswith("_free")
-    return parts
+            mask |= 1 << (index - _FIRST_ROW) // _ROW_SIZE
+            mask |= _FREE_CELLS * FEATURES[index].endswith("_free")
+    return mask
 
 
 @inline
@@ -74,6 +74,12 @@ def _squash(ticks: Numbers) -> Numbers:
 @inline
 def _flag(condition: Numbers) -> Numbers:
     return where(condition, 1.0, -1.0)
+
+
+@inline
+def open_cells(lane: Record, first_column: int) -> Numbers:
+    """A pack of cells of a grass or lily row: 1 where the player may stand, and otherwise 0."""
+    return load(_BITS, (lane.open >> (COLUMN_BIT + first_column) & (1 << WIDTH) - 1) * WIDTH)
 
 
 @inline
@@ -96,8 +102,8 @@ def _row_start(offset: int) -> int:
 
 
 @inline
-def _see_cells(
-    lane: Record, x: float, offset: int, tick: int, parts: int, rules: Record, out: np.ndarray
+def _observe_cells(
+    lane: Record, x: float, offset: int, tick: int, mask: int, rules: Record, out: np.ndarray
 ) -> None:
     start = _row_start(offset)
     if lane.kind >= Kind.ROAD:
@@ -108,10 +114,10 @@ def _see_cells(
         spare = lifetime - where(lane.kind == Kind.LOGS, 0, rules.arrival_tick - 1)  # a hop stays that long
         slack = where(delay <= 0.0, where(spare > 0.0, _squash(spare), -1.0), -1.0)
         free = safe
-        if parts & _FREE_CELLS:
+        if mask & _FREE_CELLS:
             free = _flag(sweep(lane, cells, float(tick), 0, rules)[0] > 0.0) * _flag(lane.kind != Kind.LOGS)
     else:
-        ttc = load(_BITS, (lane.open >> (COLUMN_BIT + int(x) - COLUMNS_ASIDE) & (1 << WIDTH) - 1) * WIDTH)
+        ttc = open_cells(lane, int(x) - COLUMNS_ASIDE)
         safe, opens = ttc * 2.0 - 1.0, 1.0 - ttc
         slack = free = safe
     for entry, values in enumerate((safe, ttc, slack, opens, free)):
@@ -119,7 +125,7 @@ def _see_cells(
 
 
 @inline
-def _see_lane(lane: Record, x: float, offset: int, tick: int, rules: Record, out: np.ndarray) -> None:
+def _observe_lane(lane: Record, x: float, offset: int, tick: int, rules: Record, out: np.ndarray) -> None:
     start = _row_start(offset)
     store(out, start + RowEntry.GRASS.value, load(_BITS, WIDTH << lane.kind))
     speed = scaled_speed(lane)
@@ -137,7 +143,7 @@ def _see_lane(lane: Record, x: float, offset: int, tick: int, rules: Record, out
 
 
 @inline
-def _see_actions(
+def _observe_actions(
     player: Record, lanes: np.ndarray, death_tick: float, rules: Record, out: np.ndarray
 ) -> None:
     """Whether each action is survived or blocked. The cells' entries are in `out` already."""
@@ -158,16 +164,16 @@ def _see_actions(
 
 
 @inline
-def observe(player: Record, lanes: np.ndarray, parts: int, rules: Record, out: np.ndarray) -> None:
-    """Write the observation to the start of `out`. Entries outside the sight `parts` are undefined."""
+def observe(player: Record, lanes: np.ndarray, mask: int, rules: Record, out: np.ndarray) -> None:
+    """Write the observation to the start of `out`. Entries that `mask` (see `sight`) omits are undefined."""
     here, column = lane_at(lanes, player.row), nearest_column(player.x)
     for offset in range(-1, ROWS_AHEAD + 1):
-        if parts >> (offset + 1) & 1:
+        if mask >> (offset + 1) & 1:
             lane = lane_at(lanes, player.row + offset)
-            _see_cells(lane, column if offset else player.x, offset, player.tick, parts, rules, out)
-            _see_lane(lane, column, offset, player.tick, rules, out)
+            _observe_cells(lane, column if offset else player.x, offset, player.tick, mask, rules, out)
+            _observe_lane(lane, column, offset, player.tick, rules, out)
     death_tick = ticks_to_death(here, player.x, player.tick, rules)
-    _see_actions(player, lanes, death_tick, rules, out)
+    _observe_actions(player, lanes, death_tick, rules, out)
     out[PlayerEntry.IDLE.value] = idle_share(player, rules)
     out[PlayerEntry.RETREAT.value] = min(max(player.furthest - player.row, 0) / _RETREAT_SCALE, 1.0)
     out[PlayerEntry.X.value] = min(max(player.x / rules.edge, -1.0), 1.0)

@@ -1,8 +1,11 @@
-"""Packs: eight numbers that compiled code handles in one instruction.
+"""Packs: eight numbers that compiled code handles in one instruction (SIMD).
 
 A function written with arithmetic and the helpers below takes numbers or packs, so the rules that
 move one player also look at a row of cells at once. Each element is rounded as a lone number would
 be, on every processor. Without the compiler, a pack is a NumPy array and the helpers are NumPy's.
+
+This is low-level code, and it is here for its speed: a step with its observation is about three times
+as fast as with a plain loop over the cells. `perf/simd.py` measures that.
 """
 
 import operator

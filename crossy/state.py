@@ -22,9 +22,9 @@ LANE = record(
     ("count", "i4"),  # movers
     ("open", "i8"),
     ("speed", "f8"),  # signed, columns a tick
-    ("pace", "f8"),  # ticks a column
+    ("ticks_per_column", "f8"),  # 1 / |speed|
     ("wrap", "f8"),
-    ("frequency", "f8"),  # 1 / (2 wrap)
+    ("laps_per_column", "f8"),  # 1 / (2 wrap)
     ("centre", "f8", MAX_MOVERS),  # at tick 0
     ("width", "f8", MAX_MOVERS),
 )

@@ -45,7 +45,7 @@ def ringing(lane: Record, tick: float, rules: Record) -> float:
     longest = 0.0
     for mover in range(lane.count if lane.kind == Kind.RAIL else 0):
         since_wrap = np.copysign(1.0, lane.speed) * centre_at(lane, mover, tick) + lane.wrap
-        ticks = floor((since_wrap + TIE) * lane.pace) + 1
+        ticks = floor((since_wrap + TIE) * lane.ticks_per_column) + 1
         longest = max(longest, ticks if ticks <= rules.ring_ticks else 0.0)
     return longest
 
@@ -61,16 +61,21 @@ def sweep(lane: Record, x: Numbers, tick: Numbers, window: int, rules: Record) -
         leaves = minimum(along + reach, lane.wrap)
         covered = leaves - maximum(along - reach, -lane.wrap)
         to_go = leaves - (travelled + lane.centre[mover] * direction)
-        to_go = to_go - floor(to_go * lane.frequency) * (2 * lane.wrap)
+        to_go = to_go - floor(to_go * lane.laps_per_column) * (2 * lane.wrap)
         arriving = minimum(arriving, to_go - covered)
         passing = maximum(passing, where(to_go - covered <= window * speed, to_go, 0.0))
-    return minimum(maximum(0.0 - floor(arriving * -lane.pace), 0.0), NEVER), floor(passing * lane.pace) + 1.0
+    return minimum(maximum(0.0 - floor(arriving * -lane.ticks_per_column), 0.0), NEVER), floor(
+        passing * lane.ticks_per_column
+    ) + 1.0
 
 
 @inline
 def ticks_to_edge(lane: Record, x: Numbers, rules: Record) -> Numbers:
     """The first tick on which a log has carried a player at `x` over the edge."""
-    return maximum(floor((rules.edge + TIE - x * np.copysign(1.0, lane.speed)) * lane.pace), 0.0) + 1.0
+    return (
+        maximum(floor((rules.edge + TIE - x * np.copysign(1.0, lane.speed)) * lane.ticks_per_column), 0.0)
+        + 1.0
+    )
 
 
 @inline
@@ -117,6 +122,6 @@ def ticks_to_opening(
             return ticks
         if here.kind == Kind.LOGS:  # look again when the log brings the next column
             to_next = 0.5 - 2 * TIE - (x - column) * np.copysign(1.0, here.speed)
-            delay = min(delay, max(floor(to_next * here.pace) + 1, 1.0))
+            delay = min(delay, max(floor(to_next * here.ticks_per_column) + 1, 1.0))
         ticks += delay
     return last

@@ -13,10 +13,11 @@ import psutil
 from timing import best_seconds, show
 
 STEPS = 400_000  # in each timed call of a vector environment
+GRID, FREEWAY = "Crossy-v0's grid, 256 wide", "gymnax Freeway, 256 wide"
 
 
-def vector(name: str, width: int) -> Callable[[], None]:
-    envs = gymnasium.make_vec(name, num_envs=width, vectorization_mode="vector_entry_point")
+def vector(name: str, width: int, **options: object) -> Callable[[], None]:
+    envs = gymnasium.make_vec(name, num_envs=width, vectorization_mode="vector_entry_point", **options)
     envs.reset(seed=0)
     actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(STEPS // width, width))
 
@@ -65,14 +66,21 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:1])
     calls = {f"Crossy-v0, {width:,} wide": vector("crossy:Crossy-v0", width) for width in (256, 16, 4096)}
+    calls[GRID] = vector("crossy:Crossy-v0", 256, obs_type="grid")
     calls["CartPole-v1, 256 wide"] = vector("CartPole-v1", 256)
     if find_spec("gymnax"):
-        calls["gymnax Freeway, 256 wide"] = freeway(256)
+        calls[FREEWAY] = freeway(256)
     times = best_seconds(*calls.values(), rounds=7)
     for name, seconds in zip(calls, times, strict=True):
         show(
             name,
             f"{STEPS / seconds / 1e6:6.2f} M steps/s; ours at 256 is {seconds / times[0]:.2f} times that",
+        )
+    if FREEWAY in calls:
+        seconds_of = dict(zip(calls, times, strict=True))
+        show(
+            "the grid (1,350 numbers) beside Freeway (700)",
+            f"{seconds_of[FREEWAY] / seconds_of[GRID]:.2f} times as fast",
         )
     ours, theirs = best_seconds(single("crossy:Crossy-v0", 30_000), single("CartPole-v1", 30_000))
     show(

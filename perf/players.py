@@ -10,6 +10,8 @@ for player, maps, preset in [
     ("reflex", 10_000, "default"),
     ("planner", 200, "default"),
     ("planner", 200, "hard"),
+    ("planner", 200, "wide"),
+    *(("lookahead", 200, preset) for preset in ("default", "hard", "wide", "classic")),
 ]:
     result = ai.evaluate(player, maps, settings={"game.preset": preset})
     spread = result.ci95[1] - result.mean

@@ -3,12 +3,9 @@
 Import this package before `pygame`, or take `pygame` from it, and pygame prints no greeting.
 """
 
-import os
+from crossy.render.library import import_pygame
 
-from crossy.errors import require
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-require("pygame", "view")
+import_pygame()
 
 import pygame  # noqa: E402
 

@@ -12,8 +12,8 @@ SURVIVES = [crossy.FEATURES.index(f"survives_{name}") for name in ACTION_NAMES]
 def careful_action(observation, rng):
     """A random action that is mostly survived and often up, so that play gets past the first rows."""
     survives = observation[SURVIVES] if observation.ndim == 1 else 1  # the grid does not say
-    odds = np.array([4, 1, 1, 1, 2]) * np.where(survives > 0, 1, 0.01)
-    return int(rng.choice(len(Action), p=odds / odds.sum()))
+    weights = np.array([4, 1, 1, 1, 2]) * np.where(survives > 0, 1, 0.01)
+    return int(rng.choice(len(Action), p=weights / weights.sum()))
 
 
 def grass(row, *trees):

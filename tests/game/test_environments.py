@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import gymnasium
@@ -84,6 +85,41 @@ def test_a_batch_plays_scenes_as_single_environments_do():
             observations = step_both(
                 batch, singles, np.array([careful_action(o, rng) for o in observations])
             )[0]
+
+
+@pytest.mark.parametrize("steps", [None, -1, 7, 12, 2000])
+def test_max_episode_steps_is_gymnasiums_time_limit(steps):
+    batch, singles = batch_and_singles(4, max_episode_steps=steps, step_limit=12, idle_limit=7)
+    batch.reset(seed=0), singles.reset(seed=0)
+    actions = np.random.default_rng(0).choice([0, 1, 2, 4, 4], (80, 4))
+    assert sum(step_both(batch, singles, row)[3].sum() for row in actions) > 0
+
+
+@pytest.mark.parametrize("steps", [0, -2, 2.5, "7"])
+def test_a_bad_max_episode_steps_is_refused(steps):
+    with pytest.raises(InputError, match="max_episode_steps"):
+        gymnasium.make_vec(ID, 2, max_episode_steps=steps)
+
+
+@pytest.mark.parametrize("row", [0, 200_000])
+def test_a_far_scene_leaves_a_batch_small(row):
+    batch, singles = batch_and_singles(4, step_limit=200)
+    options = {"scene": {"x": 0, "row": row, "lanes": [grass(row), grass(150), grass(199_999)]}}
+    tracemalloc.start()
+    observations, _ = batch.reset(seed=0, options=options)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 1e6
+    np.testing.assert_equal(observations, singles.reset(seed=0, options=options)[0])
+    plans = [crossy.planner.look_ahead(env.unwrapped.game) + [0] * 200 for env in singles.envs]
+    for actions in zip(*plans, strict=False):
+        step_both(batch, singles, np.array(actions))
+
+
+def test_a_scene_that_a_batch_cannot_hold_is_refused():
+    batch = gymnasium.make_vec(ID, 256, step_limit=100_000)
+    with pytest.raises(InputError, match="fewer environments"):
+        batch.reset(options={"scene": {"x": 0, "row": 0, "lanes": [grass(99_000)]}})
 
 
 def test_a_batch_remembers_the_longest_retreat():
@@ -180,10 +216,11 @@ def test_the_same_results_without_the_compiler():
     assert done.stdout.strip().split(", ") == fingerprint().split(", ")
 
 
+@pytest.mark.parametrize("limit", [{"step_limit": 9}, {"max_episode_steps": 5}])
 @pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
-def test_each_autoreset_mode_is_that_of_gymnasium(mode):
-    ours = gymnasium.make_vec(ID, 4, autoreset_mode=mode.value, step_limit=9)
-    theirs = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, step_limit=9)
+def test_each_autoreset_mode_is_that_of_gymnasium(mode, limit):
+    ours = gymnasium.make_vec(ID, 4, autoreset_mode=mode.value, **limit)
+    theirs = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, **limit)
     assert ours.metadata["autoreset_mode"] is mode
     np.testing.assert_equal(ours.reset(seed=3), theirs.reset(seed=3))
     for actions in np.random.default_rng(0).choice([0, 0, 0, 2, 4], (60, 4)):

@@ -1,6 +1,8 @@
 """The raw observation, beside a picture that is sampled from the scene."""
 
 import math
+import re
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -102,6 +104,16 @@ def test_a_dense_network_reads_every_channel_and_can_tie_its_weights():
     assert {grid.ENTRIES.index(name) * len(grid.CHANNELS) // grid.SIZE for name in grid.INPUTS} == {
         *grid.Channel
     }
+
+
+def test_the_manual_lists_the_channels_in_order():
+    page = (
+        (Path(__file__).parents[2] / "docs" / "observation.md").read_text("utf-8").partition("## The grid")[2]
+    )
+    first_cells = "".join(re.findall(r"^\| (`.+?) \|", page, re.MULTILINE))
+    assert tuple(re.findall(r"`(\w+)`", first_cells)) == grid.CHANNELS
+    assert str(grid.SHAPE) in page
+    assert f"the {len(grid.INPUTS)} entries" in page
 
 
 @pytest.mark.filterwarnings("error")

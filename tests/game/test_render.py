@@ -12,6 +12,7 @@ from playing import careful_action, grass, moving, random_scene
 
 from crossy import Action, End, Game, InputError, Rules
 from crossy.render import ENDING_TICKS, SIZE, Pose, Renderer, Window, draw_text, pixels, pygame, step_poses
+from crossy.render.library import import_pygame
 
 ID = "crossy:Crossy-v0"
 
@@ -172,3 +173,21 @@ def test_pygame_is_silent_and_needed_only_for_pictures(prelude, mode, error):
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
     assert (done.stdout, bool(done.returncode)) == ("", bool(error))
     assert error in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "mend"),
+    [
+        ("", "pip uninstall -y pygame pygame-ce"),
+        ("raise ImportError('undefined symbol\\nin base.so')", "pip uninstall -y pygame pygame-ce"),
+        ("IS_CE = True\nclass version: vernum, ver = (2, 5, 0), '2.5.0'", "pip install --upgrade pygame-ce"),
+    ],
+    ids=["the other pygame", "a mixture", "too old"],
+)
+def test_a_pygame_that_cannot_draw_gets_one_line_with_the_mend(source, mend, tmp_path, monkeypatch):
+    (tmp_path / "pygame.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pygame")
+    with pytest.raises(InputError, match=mend) as refusal:
+        import_pygame()
+    assert "\n" not in str(refusal.value)

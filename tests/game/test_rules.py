@@ -1,6 +1,8 @@
 """Presets, refusals, the eagle, and the page that lists the rules."""
 
 import re
+from fractions import Fraction
+from pathlib import Path
 
 import gymnasium
 import pytest
@@ -31,6 +33,18 @@ def test_a_refusal_names_values_that_would_do(rules):
     mends = re.findall(r"(?:set|and) (\w+)=([\d.]+)", str(refusal.value))
     assert mends
     Rules.parse(rules | dict(mends))
+
+
+def test_the_manual_lists_every_rule_as_the_code_has_it():
+    page = (Path(__file__).parents[2] / "docs" / "game.md").read_text("utf-8")
+    table = page.partition("\n## Rules\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \| (.+?) \| (.+) \|$", table, re.MULTILINE)
+    assert [(name, meaning) for name, _, meaning in rows] == [
+        (name, Rules.model_fields[name].description) for name in Rules().model_dump()
+    ]
+    defaults = {name: text.replace("−", "-") for name, text, _ in rows}
+    defaults |= {name: float(Fraction(text)) for name, text in defaults.items() if "/" in text}
+    assert Rules.parse(defaults) == Rules()
 
 
 def test_the_wide_board():
