@@ -1,12 +1,10 @@
 """The names of the observation's entries, their order, and the groups that a model can read."""
 
 import re
-from collections.abc import Sequence
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from typing import Any
 
-from crossy.errors import unknown
 from crossy.rules import ACTION_NAMES, KIND_NAMES
 
 ROWS_AHEAD = 3
@@ -75,17 +73,6 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "few": _matching(*_FEW),
     "present": _matching("*", without=_TIMED),
 }
-
-
-def select(inputs: Sequence[str]) -> tuple[str, ...]:
-    """The entries that a list of groups, names and patterns such as `ahead1_*` stands for."""
-    chosen: list[str] = []
-    for item in inputs:
-        names = GROUPS.get(item) or _matching(item)
-        if not names:
-            raise unknown("input", item, [*GROUPS, *FEATURES])
-        chosen += names
-    return tuple(dict.fromkeys(chosen))
 
 
 def swap_sides(name: str) -> str:

@@ -193,9 +193,8 @@ class Rules(Schema):
     def _apply_preset(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        preset = next((value for name, value in data.items() if str(name).lower() == "preset"), None)
-        given = {str(name).lower() for name in data}
-        values = PRESETS.get(str(preset).lower(), {})
+        given = {str(name).strip().lower(): value for name, value in data.items()}
+        values = PRESETS.get(str(given.get("preset")).strip().lower(), {})
         return {name: value for name, value in values.items() if name not in given} | dict(data)
 
     @model_validator(mode="after")

@@ -47,6 +47,11 @@ def test_the_manual_lists_every_rule_as_the_code_has_it():
     assert Rules.parse(defaults) == Rules()
 
 
+@pytest.mark.parametrize("given", [{"preset": "Hard"}, {"PRESET": "HARD"}])
+def test_a_preset_applies_in_any_letter_case(given):
+    assert Rules.parse(given | {"Car_Ramp": 2}) == Rules(preset="hard", car_ramp=2, log_ramp=0.5, extra_car=1)
+
+
 def test_the_wide_board():
     game = Game(Rules(preset="wide"))
     for _ in range(12):
