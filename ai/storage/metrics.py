@@ -121,7 +121,8 @@ class _Events(ExitStack):
         super().__init__()
         folder.mkdir(exist_ok=True)
         for earlier in folder.glob("events.out.tfevents.*"):  # it may hold rows that are done again
-            earlier.unlink()
+            with suppress(PermissionError):  # on Windows, while TensorBoard reads it
+                earlier.unlink()
         self._event = Event
         self.file = RecordWriter(str((folder / f"events.out.tfevents.{int(time.time())}").absolute()))
         self.callback(self.file.close)

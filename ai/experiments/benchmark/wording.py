@@ -41,7 +41,7 @@ def findings(standings: Standings) -> list[Finding]:
     if standings.models and standings.algos:
         found.append(("A saved model is one sample of its learner, so it is not tested against a row.", []))
     if len(standings.bench.terms.rule_sets) > 1:
-        found.append(("Scores by different rules measure different things, and are not tested.", []))
+        found.append(("Scores by different rules are not tested against each other.", []))
     if changed := [f"{run.run}: {run.error}" for run in standings.runs if run.state == "changed"]:
         found.append(("Changed outside the benchmark, and left out of the table:", changed))
     if failed := [f"{run.algo}, seed {run.seed}: {run.error}" for run in standings.failed]:
