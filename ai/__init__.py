@@ -1,8 +1,12 @@
 """Train, load and evaluate agents. Names are imported on first use, so that `--help` starts fast."""
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+
+# Runs repeat only with BLAS on one thread, and Apple's takes its limit from here alone.
+os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 if TYPE_CHECKING:
     from ai.analysis.evaluation import evaluate as evaluate

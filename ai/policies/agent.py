@@ -71,9 +71,9 @@ class Agent(Policy):
                 raise self._failed(f"raised {failure(error)} in reset()", [seed], 0, 0) from error
 
     def decide(
-        self, observations: Any, maps: Sequence[int] | np.ndarray | None = None, step: int = 0
+        self, observations: Any, maps: Sequence[int] | np.ndarray | None = None, step: int | Sequence[int] = 0
     ) -> np.ndarray:
-        """Its legal actions for a batch, which comes from step `step` (counted from 1) of `maps`."""
+        """Its legal actions for a batch, which comes from `step` (from 1; one, or one each) of `maps`."""
         count = len(observations if maps is None else maps)
         try:
             returned = self._call(observations)
@@ -122,7 +122,7 @@ class Agent(Policy):
                     return row
         return 0
 
-    def _legal(self, actions: np.ndarray, maps: Any, step: int) -> np.ndarray:
+    def _legal(self, actions: np.ndarray, maps: Any, step: Any) -> np.ndarray:
         space, flat = self.space, actions.reshape(len(actions), -1)
         if isinstance(space, Discrete):
             last = space.first + space.size - 1
@@ -136,6 +136,7 @@ class Agent(Policy):
             raise self._failed(f"played the action {flat[row, column]:g}; return {allowed}", maps, row, step)
         return actions.astype(np.int64) if isinstance(space, Discrete) else actions
 
-    def _failed(self, problem: str, maps: Any, row: int, step: int) -> RunError:
-        place = "" if maps is None else f"on map {maps[row]}, step {step}, "
+    def _failed(self, problem: str, maps: Any, row: int, step: Any) -> RunError:
+        own_step = step if isinstance(step, int) else step[row]
+        place = "" if maps is None else f"on map {maps[row]}, step {own_step}, "
         return RunError(f"{place}the agent {self.code.name} {problem}")

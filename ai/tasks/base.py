@@ -206,7 +206,7 @@ class Task(ABC):
                 jobs.append((programs, rows, grid[shares[-1]]))
         episodes = np.empty(grid.shape, self.episode_type)
         raw = episodes.view(f"V{episodes.itemsize}")  # NumPy would copy records field by field
-        for share, result in zip(shares, pool.map(self.run, jobs), strict=True):
+        for share, result in zip(shares, pool.map(self.run, jobs, self.warm_up), strict=True):
             raw[share] = result.view(raw.dtype)
         return episodes
 
@@ -214,7 +214,7 @@ class Task(ABC):
         if isinstance(player, Agent):  # here and in order, so that one with chance or state repeats itself
             return self.run_player(player, maps)
         parts = np.array_split(maps, min(len(maps), max(4 * pool.size, len(maps) // 256)))
-        return np.concatenate(pool.map(self.run_player, [(player, part) for part in parts]))
+        return np.concatenate(pool.map(self.run_player, [(player, part) for part in parts], self.warm_up))
 
     def reshaped(self, **steps: np.ndarray) -> np.ndarray:
         """The user's reward for each of some steps."""

@@ -5,11 +5,13 @@ from typing import Any
 
 from ai.tasks.base import Task
 from ai.tasks.crossy.task import GameTask
+from ai.tasks.crossy.wrapped import WrappedGameTask
 from ai.tasks.gymnasium.task import GymTask
 from crossy import ENV_ID
 
 DEFAULT_ENV = ENV_ID
-TASKS: tuple[type[Task], ...] = (GameTask, GymTask)  # the first that claims an environment plays it
+# The first that claims an environment plays it.
+TASKS: tuple[type[Task], ...] = (GameTask, WrappedGameTask, GymTask)
 
 
 def task_kind(env: str, settings: Mapping[str, Any] | None = None) -> type[Task]:

@@ -11,12 +11,13 @@ from ai.policies.agent import Agent
 from ai.policies.base import Policy
 from ai.storage.archive import damaged, read_archive, write_archive
 from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.wrapped_interface import WrappedInterface
 from ai.tasks.gymnasium.interface import GymInterface
 from ai.tasks.interface import Interface
 from crossy.errors import InputError
 
 MAX_MODEL_BYTES = 256 << 20
-_INTERFACES: tuple[type[Interface], ...] = (GameInterface, GymInterface)
+_INTERFACES: tuple[type[Interface], ...] = (WrappedInterface, GameInterface, GymInterface)
 
 
 def read_interface(stored: dict[str, Any]) -> Interface:

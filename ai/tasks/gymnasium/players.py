@@ -69,7 +69,7 @@ def _agent_chooser(agent: Agent, space: ActionSpace) -> Chooser:
     def choose(episodes: Sequence[Episode], *_: np.ndarray) -> np.ndarray:
         if not episodes[0].actions:
             agent.reset(episodes[0].seed)
-        steps: Any = [len(one.actions) + 1 for one in episodes]
+        steps = [len(one.actions) + 1 for one in episodes]
         actions = agent.decide(_observations_for(agent, episodes), [one.seed for one in episodes], steps)
         return actions - space.first if isinstance(space, Discrete) else actions.reshape(len(episodes), -1)
 
