@@ -14,7 +14,7 @@ def test_the_example_learner_learns_and_logs():
 
 def test_the_example_reward_and_fitness_change_what_is_learned_from():
     plain, timid, worst = (
-        read_metrics(ai.train("ga", steps=1, workers=1, **own).run)
+        read_metrics(ai.train("ga", steps=1, drills=0, workers=1, **own).run)
         for own in (
             {},
             {"reward": f"{EXAMPLES}/rewards.py:timid"},
@@ -35,6 +35,6 @@ def test_the_example_agent_beats_reflex():
 
 def test_the_example_inputs_keep_the_weights_tied():
     interface = ai.train(
-        "ga", steps=1, inputs=f"few,{EXAMPLES}/inputs.py:clear_runs", workers=1
+        "ga", steps=1, drills=0, inputs=f"few,{EXAMPLES}/inputs.py:clear_runs", workers=1
     ).model.interface
     assert interface.mirror.inputs[-3:].tolist() == [41, 40, 39]

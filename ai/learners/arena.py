@@ -33,6 +33,27 @@ class Arena(Protocol):
     mirror: Mirror | None
 
 
+class Outcomes(NamedTuple):
+    """Of (policies, moments) trials."""
+
+    rewards: np.ndarray  # summed over the trial
+    terminated: np.ndarray  # whether the episode ended within it
+    steps: np.ndarray
+
+
+class Trials(Protocol):
+    """Short episodes that start from moments of earlier, whole ones."""
+
+    def scout(self, policy: Policy, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Play whole episodes and remember moments of them. Return them, and a sample of their inputs."""
+
+    def draw(self, count: int, drills: float) -> None:
+        """Choose the moments to play from. The share `drills` of them come shortly before a termination."""
+
+    def play(self, policies: Sequence[Policy]) -> Outcomes:
+        """Play every policy from each of the moments that were last drawn."""
+
+
 class EpisodeArena(Arena, Protocol):
     """For learners that judge whole policies."""
 
@@ -43,6 +64,9 @@ class EpisodeArena(Arena, Protocol):
 
     def play(self, policies: Sequence[Policy], maps: np.ndarray) -> np.recarray:
         """Play whole episodes. The result is (policies, maps), with fields such as `reward` and `score`."""
+
+    def trials(self) -> Trials | None:
+        """Trials, if the task can go back to a moment. Ask in `__init__`, and keep them in an attribute."""
 
     def load(self, name: str) -> Any:
         """The user's function that the setting `fitness` names."""
@@ -68,6 +92,8 @@ class Environments(Protocol):
 
 class BatchArena(Arena, Protocol):
     """For learners that learn from single steps."""
+
+    max_environments: int | None  # that can play at once, if there is a limit
 
     def environments(self, count: int, drills: float = 0.0, drill_again: float = 0.0) -> Environments:
         """Environments to step together. Ask for them in `__init__`, and keep them in an attribute.

@@ -4,37 +4,38 @@ The full form is the active one, with a Cholesky factor in place of the eigenvec
 form is that of Ros and Hansen (2008), which learns (n + 2) / 3 times as fast.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from ai.errors import Diverged
-from ai.learners.base import Positive
-from ai.learners.parts.evolution import Strategy, VectorSettings
+from ai.learners.arena import Mirror
+from ai.learners.base import Positive, Share
+from ai.learners.parts.evolution import Strategy, VectorSettings, weight_unit
 from ai.learners.parts.fitness import by_rank
 from ai.learners.parts.layout import Layout
+from ai.learners.parts.noise import standard_normal
 from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.storage.state import State
 
-FULL_UP_TO = 100  # weights; a full covariance needs about their square in evaluations
-
-
-def standard_normal(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
-    """In float32, by Box and Muller's transform, which on whole arrays is faster than NumPy's own."""
-    pairs = rng.random((2, (rows * columns + 1) // 2), np.float32)
-    radius, angle = np.sqrt(-2 * np.log(1 - pairs[0])), 2 * np.pi * pairs[1]
-    np.cos(angle, out=pairs[0])
-    np.sin(angle, out=pairs[1])
-    pairs *= radius
-    return pairs.ravel()[: rows * columns].reshape(rows, columns)
+_LARGEST = 100.0  # root mean square of the weights
 
 
 class CmaEsSettings(VectorSettings):
     sigma: Positive = 0.5
     """Starting step size."""
+    lr: float = Field(1.0, gt=0, le=1)
+    """The share of its step that the mean takes (c_m). Below 1, it averages out noisy fitness."""
+    anneal_to: Share = 1.0
+    """The share of lr that is left at the end of the budget."""
+    max_sigma: Positive | None = None
+    """If set, the spread of the samples stays below this many times the size of the mean's weights."""
     covariance: Literal["auto", "full", "diagonal"] = "auto"
-    """auto is full for up to 100 weights, and diagonal beyond."""
+    """auto is full for up to full_up_to weights, and diagonal beyond."""
+    full_up_to: int = Field(100, ge=0)
+    """A full covariance takes about the square of the count of weights in evaluations to learn."""
 
 
 class CmaEs(Strategy):
@@ -48,13 +49,16 @@ class CmaEs(Strategy):
     path: State[np.ndarray]  # the covariance's evolution path
     covariance: State[np.ndarray]  # a matrix, or its diagonal
     factor: State[np.ndarray]  # the covariance is factor @ factor.T
+    axis_ratio: State[float]  # of the longest and the shortest axis of the samples' ellipsoid
     updates: State[int]
     pending: State[list[tuple[float, np.ndarray, np.ndarray]]]  # of each update: decay, rates, steps
 
     def __init__(self, settings: CmaEsSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
         n, pop = layout.size, settings.pop
-        self.full = settings.covariance == "full" or (settings.covariance == "auto" and n <= FULL_UP_TO)
+        self.full = settings.covariance == "full" or (
+            settings.covariance == "auto" and n <= settings.full_up_to
+        )
         check_memory(
             self.full * 32 * n * n,
             f"a full covariance of {n:,} weights",
@@ -82,13 +86,19 @@ class CmaEs(Strategy):
         self.sigma_path, self.path = np.zeros(n), np.zeros(n)
         self.covariance = np.eye(n) if self.full else np.ones(n)
         self.factor = self.covariance.copy()
-        self.updates = 0
+        self.updates, self.axis_ratio = 0, 1.0
         # The full covariance changes slowly, so its updates wait here and are applied and factored together.
         self.refactor_every = max(int(0.5 / (n * (self.c_one + self.c_mu))), 1)
         self.pending = []
 
+    @classmethod
+    def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
+        return super().defaults_from(policy, mirror) | {"sigma": 0.1}
+
     def start_from(self, policy: Policy) -> None:
         self.mean = self.layout.vector(policy)
+        self.unit = weight_unit(self.mean)
+        self.sigma *= self.unit
 
     def centre(self) -> np.ndarray:
         return self.mean
@@ -103,15 +113,35 @@ class CmaEs(Strategy):
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
         if np.ptp(fitness) > 0:  # otherwise there is nothing to learn, and the step size would only shrink
             self._update(by_rank(fitness, self.weights))
-        scales = self.factor.diagonal() if self.full else self.factor
-        return {"sigma": self.sigma, "axis_ratio": scales.max() / scales.min()}
+            self._bound_the_scale()
+        return {"sigma": self.sigma, "axis_ratio": self.axis_ratio}
+
+    def _bound_the_scale(self) -> None:
+        """The highest output is the same at any scale of the weights, so nothing else holds that scale."""
+        variances = self.covariance.diagonal() if self.full else self.covariance
+        width = float(variances.mean()) ** 0.5
+        spread, size = self.sigma * width, weight_unit(self.mean)
+        if (
+            not 1e-4 < width < 1e4 and not self.pending
+        ):  # only sigma times the width counts, and the two drift apart
+            self.sigma, self.path = spread, self.path / width
+            self.covariance, self.factor = self.covariance / width**2, self.factor / width
+        if self.settings.max_sigma is not None:
+            limit = self.settings.max_sigma * max(size, self.unit * self.settings.sigma)
+            self.sigma *= min(limit / spread, 1)
+            spread = min(spread, limit)
+        shrink = _LARGEST * max(self.unit, self.settings.sigma) / max(spread, size)
+        if shrink < 1:
+            self.mean, self.sigma = shrink * self.mean, shrink * self.sigma
 
     def _update(self, weights: np.ndarray) -> None:
         n, weights = len(self.mean), weights.astype(self._steps.dtype)
         positive = np.maximum(weights, 0)
         positive /= positive.sum() or 1.0
         step = positive @ self._steps  # (41)
-        self.mean = self.mean + self.sigma * step  # (42)
+        self.mean = (
+            self.mean + self.settings.lr * self.annealed(self.settings.anneal_to) * self.sigma * step
+        )  # (42)
         self.updates += 1
         self.sigma_path = self._cumulate(self.sigma_path, self.c_sigma, positive @ self._normal)  # (43)
         length = float(np.linalg.norm(self.sigma_path)) / (n**0.5 * (1 - 1 / (4 * n) + 1 / (21 * n * n)))
@@ -129,7 +159,9 @@ class CmaEs(Strategy):
         else:
             spread = weights @ np.square(self._steps)
             self.covariance = decay * self.covariance + self.c_one * self.path**2 + self.c_mu * spread
+            self.covariance = self.covariance.clip(1e-14 * self.covariance.max())  # or noise takes some to 0
             self.factor = np.sqrt(self.covariance)
+            self.axis_ratio = float(self.factor.max() / self.factor.min())
 
     def _cumulate(self, path: np.ndarray, rate: float, step: np.ndarray) -> np.ndarray:
         return (1 - rate) * path + (rate * (2 - rate) * self.mu_eff) ** 0.5 * step
@@ -145,3 +177,7 @@ class CmaEs(Strategy):
             self.factor = np.linalg.cholesky(self.covariance)
         except np.linalg.LinAlgError:
             raise Diverged("CMA-ES diverged: its covariance has collapsed; use covariance=diagonal") from None
+        # The eigenvalues only serve the log, and are slow: a large matrix gets them every tenth time.
+        if len(self.mean) <= 100 or self.updates // self.refactor_every % 10 == 1:
+            variances = np.linalg.eigvalsh(self.covariance)
+            self.axis_ratio = float(variances[-1] / max(variances[0], 1e-16 * variances[-1])) ** 0.5

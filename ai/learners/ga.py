@@ -1,12 +1,13 @@
 """A genetic algorithm on the weights of a network of fixed shape."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from ai.learners.arena import Mirror
 from ai.learners.base import Positive, Share
-from ai.learners.parts.evolution import Strategy, VectorSettings
+from ai.learners.parts.evolution import Strategy, VectorSettings, weight_unit
 from ai.learners.parts.fitness import by_rank
 from ai.learners.parts.layout import Layout
 from ai.policies.base import Policy
@@ -32,6 +33,8 @@ class GaSettings(VectorSettings):
     """Chance that a gene has N(0, add_sigma) added."""
     add_sigma: Positive = 0.3
     """Size of additive mutation, and of the first generation's genes."""
+    anneal_to: Share = 1.0
+    """The share of add_sigma and scale_sigma that is left at the end of the budget."""
     scale_rate: Share = 0.0
     """Chance that a gene is multiplied by e^N(0, scale_sigma)."""
     scale_sigma: Positive = 0.2
@@ -64,9 +67,16 @@ class Ga(Strategy):
         self.genomes = settings.add_sigma * self._normal(settings.pop)
         self.level = -np.inf
 
+    @classmethod
+    def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
+        return super().defaults_from(policy, mirror) | {"add_sigma": 0.05}
+
     def start_from(self, policy: Policy) -> None:
-        self.genomes[0] = 0
-        self.genomes += self.layout.vector(policy)
+        """The first genome is the model, and the others are mutants of it."""
+        genomes, vector = self.ask(), self.layout.vector(policy)
+        self.unit = weight_unit(vector)
+        genomes[0] = 0
+        genomes[:] = vector + self.unit * genomes
 
     def ask(self) -> np.ndarray:
         return self.genomes
@@ -79,7 +89,7 @@ class Ga(Strategy):
         is_close = fitness.max() - fitness.mean() <= settings.boost_within * abs(fitness.max())
         boost = settings.boost if is_close else 1.0
         children = self._cross(self.selection_weights(fitness), settings.pop - len(elites))
-        children = self._mutate(children, boost)
+        children = self._mutate(children, boost * self.annealed(settings.anneal_to))
         self.genomes = np.vstack([self.genomes[elites], children])
         self._watch_for_a_fall(float(fitness.mean()))
         return {"elites": len(elites), "mutation_boost": boost, "maps_held": self.keeps_maps}
@@ -103,13 +113,13 @@ class Ga(Strategy):
             children = (children * (1 - taken) + self.genomes[parent] * taken).astype(np.float32)
         return children
 
-    def _mutate(self, children: np.ndarray, boost: float) -> np.ndarray:
+    def _mutate(self, children: np.ndarray, size: float) -> np.ndarray:
         settings = self.settings
         if settings.scale_rate:
-            children *= np.exp(
-                boost * settings.scale_sigma * self._normal(len(children), settings.scale_rate)
-            )
-        return children + boost * settings.add_sigma * self._normal(len(children), settings.add_rate)
+            children *= np.exp(size * settings.scale_sigma * self._normal(len(children), settings.scale_rate))
+        return children + size * self.unit * settings.add_sigma * self._normal(
+            len(children), settings.add_rate
+        )
 
     def _normal(self, count: int, rate: float = 1.0) -> np.ndarray:
         """Standard normal numbers for a share `rate` of the genes, and 0 for the rest."""

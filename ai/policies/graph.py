@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ai.policies.base import ACTIVATIONS, Policy, Program, is_vector
-from ai.policies.forward import Form
+from ai.policies.forms import Form
 from ai.policies.network import Network
 
 MAX_HIDDEN_NODES = 1_000_000
@@ -42,6 +42,22 @@ class Graph(Policy):
         return Network(self.inputs, self.actions, matrix.astype(np.float32)), replace(
             self, sources=self.sources[rest], targets=self.targets[rest], weights=self.weights[rest]
         )
+
+    def input_weights(self) -> np.ndarray:
+        """The links from the inputs and the bias, as an (inputs + 1, hidden + actions) matrix."""
+        first, units = self.sources <= self.inputs, self.hidden + self.actions
+        cells = self.sources[first] * units + self.targets[first] - (self.inputs + 1)
+        return np.bincount(cells, self.weights[first], (self.inputs + 1) * units).reshape(-1, units)
+
+    def with_input_weights(self, matrix: np.ndarray) -> "Graph":
+        """The graph with other `input_weights`: a link for each entry that is not 0."""
+        rest = self.sources > self.inputs
+        units, sources = matrix.T.nonzero()
+        targets = np.concatenate([self.inputs + 1 + units, self.targets[rest]], dtype=np.int32)
+        weights = np.concatenate([matrix[sources, units], self.weights[rest]], dtype=np.float32)
+        sources = np.concatenate([sources, self.sources[rest]], dtype=np.int32)
+        order = targets.argsort(kind="stable")
+        return replace(self, sources=sources[order], targets=targets[order], weights=weights[order])
 
     def program(self) -> Program:
         direct, rest = self.parts()

@@ -18,6 +18,7 @@ from ai.policies.base import Policy, Programs
 from ai.policies.network import Network
 from ai.tasks.interface import Interface
 from ai.tasks.model import Model
+from ai.tasks.trials import TaskTrials
 from crossy.errors import InputError
 from crossy.schema import Schema
 
@@ -184,6 +185,10 @@ class Task(ABC):
 
     def prepare_series(self, players: int) -> None:  # noqa: B027
         """Refuse more players than memory holds, and compile their loop before any clock runs."""
+
+    def trials(self, rng: np.random.Generator) -> TaskTrials | None:
+        """Short trials for a population, if the task can go back to a moment."""
+        return None
 
     def warm_up(self) -> None:
         """Compile what playing needs, so that no budget pays for it and no worker does it again."""

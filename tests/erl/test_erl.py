@@ -105,8 +105,8 @@ def test_a_life_never_sees_the_reward_or_the_neutral_genes():
 def test_a_generation_shares_its_maps_and_the_next_has_others():
     run, seen = training(maps=3), []
     for _ in range(2):
-        run.advance()
-        seen.append(run.learner.last.episodes.map)
+        run.learner.iterate(0)
+        seen.append(run.arena.collect()["map"].reshape(16, 3))
         assert (seen[-1] == seen[-1][0]).all()
     assert len(np.unique(seen)) == 6
 

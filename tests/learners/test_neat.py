@@ -62,10 +62,42 @@ def test_the_threshold_moves_toward_the_target_count_down_to_a_floor():
 def test_the_same_new_link_or_node_has_one_number():
     pool = genomes(3, (0, 0, 3, 1.0), (1, 0, 3, 2.0))
     assert pool.links["innovation"].tolist() == [0]
-    variation.add_nodes(pool, np.arange(3), RNG(0))
-    assert pool.links[["innovation", "source", "target"]].tolist() == [(0, 0, 3), (1, 0, 6), (2, 6, 3)]
-    assert pool.enabled.tolist() == [[False, True, True], [False, True, True], [False] * 3]
-    assert pool.weights[1, 1:].tolist() == [1, 2]
+    variation.add_nodes(pool, np.arange(3), 1.0, RNG(0))
+    links = pool.links[["innovation", "source", "target"]].tolist()
+    assert links == [(0, 0, 3), (1, 0, 6), (2, 2, 6), (3, 6, 3)]
+    assert pool.present.tolist() == [[True] * 4, [True] * 4, [False] * 4]
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+def test_a_new_node_leaves_the_function_as_it_was(activation):
+    pool, inputs = grown(Layout(3, 2)).genomes, RNG(0).normal(size=(9, 3))
+    before = pool.express(activation)
+    variation.add_nodes(pool, np.arange(20), 1.0, RNG(0))
+    after = pool.express(activation)
+    assert sum(new.hidden - old.hidden for old, new in zip(before, after, strict=True)) > 10
+    for old, new in zip(before, after, strict=True):
+        np.testing.assert_allclose(new.values(inputs), old.values(inputs), atol=1e-5)
+
+
+def test_growth_loses_no_connection():
+    for graph in grown(Layout(6, 2), 60, add_node=0.2, interspecies=0.5).ask():
+        assert graph.input_weights()[:, graph.hidden :].all()
+
+
+def test_a_node_goes_with_its_last_way_out():
+    pool = genomes(
+        40, *((row, *link) for row in range(40) for link in [(0, 5, 1.0), (5, 3, 1.0), (1, 4, 1.0)])
+    )
+    variation.remove_links(pool, np.arange(40), RNG(0))
+    assert set(map(tuple, pool.present.tolist())) == {
+        (False, True, True),
+        (False, False, True),
+        (True, True, False),
+    }
+
+
+def test_weight_noise_alone_founds_no_species():
+    assert grown(Layout(30, 4), 40, add_node=0, add_link=0).species_founded == 1
 
 
 def test_a_node_that_no_input_reaches_passes_its_bias_on():
@@ -85,7 +117,7 @@ def test_crossover_aligns_genes_and_follows_the_fitter_parent():
     for averaging, weights in ((0, {1, 3}), (1, {2})):
         pool = genomes(2, (0, 0, 3, 1.0), (1, 0, 3, 3.0), (0, 1, 3, 7.0), (1, 2, 3, 9.0))
         variation.cross(pool, np.zeros(50, int), np.ones(50, int), averaging, RNG(0))
-        assert (pool.enabled == [True, True, False]).all()
+        assert (pool.present == [True, True, False]).all()
         assert (set(pool.weights[:, 0]), set(pool.weights[:, 1])) == (weights, {7})
 
 
@@ -108,7 +140,7 @@ def test_graphs_compute_what_their_genes_say():
     pool, inputs = neat.genomes, [0.3, -1.0, 2.0]
 
     def total(row, node):
-        genes = np.flatnonzero(pool.enabled[row] & (pool.links["target"] == node))
+        genes = np.flatnonzero(pool.present[row] & (pool.links["target"] == node))
         sources = pool.links["source"][genes]
         values = [[*inputs, 1][at] if at <= 3 else np.tanh(total(row, at)) for at in sources]
         return pool.weights[row, genes] @ np.array(values)
@@ -128,3 +160,15 @@ def test_symmetric_graphs_mirror_their_values():
         assert graph.is_sound()
         images = graph.values(inputs[:, mirror.inputs] * mirror.signs)
         np.testing.assert_allclose(images, graph.values(inputs)[:, mirror.actions], atol=1e-3)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_it_starts_from_its_own_graphs_and_keeps_their_symmetry(symmetric):
+    mirror = GameTask.of(Rules(), ["near"]).mirror
+    layout = Layout(len(mirror.inputs), 5, mirror=mirror if symmetric else None)
+    graph, inputs = grown(layout).ask()[0], RNG(0).normal(size=(5, layout.inputs))
+    assert graph.hidden and Neat.defaults_from(graph, mirror)["symmetric"] == symmetric
+    neat = grown(layout, 0)
+    neat.start_from(graph)
+    assert len(neat.ask()[0].weights) == len(graph.weights)
+    np.testing.assert_allclose(neat.ask()[0].values(inputs), graph.values(inputs), atol=1e-4)

@@ -3,11 +3,12 @@ import pytest
 from problems import ellipsoid, evaluations, our_cmaes, our_generation, sphere
 from scipy.stats import kstest
 
-from ai.learners.cmaes import CmaEs, standard_normal
+from ai.learners.cmaes import CmaEs
 from ai.learners.es import Es
 from ai.learners.ga import Ga
 from ai.learners.parts import fitness
 from ai.learners.parts.layout import Layout
+from ai.learners.parts.noise import standard_normal
 from ai.tasks.crossy.task import GameTask
 from crossy import InputError, Rules
 
@@ -33,6 +34,22 @@ def test_full_covariance_does_not_care_about_rotation():
         for s in (full, diagonal)
     ]
     assert needed[0] < 4500 < 9000 <= needed[1]
+
+
+def test_the_axis_ratio_does_not_care_about_rotation():
+    turn, cmaes = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0], our_cmaes(8, "full", 0)
+    evaluations(lambda: our_generation(cmaes, lambda x: ellipsoid(x @ turn)))
+    assert 600 < cmaes.axis_ratio < 1800  # the ellipsoid's is 1,000
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_cmaes_stays_bounded_where_only_the_direction_counts(covariance):
+    cmaes, noise = strategy(CmaEs, pop=32, covariance=covariance), np.random.default_rng(1)
+    for _ in range(2500):
+        points = cmaes.ask()
+        assert abs(points).max() < 2000
+        cmaes.tell(points[:, 0] / np.linalg.norm(points, axis=1) + noise.normal(0, 0.1, 32))
+    assert cmaes.mean[0] > 0.9 * np.linalg.norm(cmaes.mean)
 
 
 def test_covariance_is_chosen_by_size():

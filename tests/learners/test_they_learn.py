@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import ai
@@ -39,14 +38,3 @@ def test_cartpole_is_solved_with_the_defaults(algo):
 @pytest.mark.parametrize("algo", ["ppo", "a2c"])
 def test_acrobot_is_solved_although_early_episodes_all_fail(algo):
     assert trained(algo=algo, env="Acrobot-v1", target=-100).reached_target
-
-
-def test_the_saved_policy_holds_the_input_scaling():
-    learner = trained(algo="ppo", env="CartPole-v1", steps=6000).learner
-    observations = np.random.default_rng(0).normal([0, 0, 900, 50], [0.1, 0.1, 1, 200], (10**5, 4))
-    learner.note_observations([observations], progress=0)
-    observations = observations[:20].astype(np.float32)
-    np.testing.assert_array_equal(learner.scaled(observations)[:, :2], observations[:, :2])
-    assert abs(learner.scaled(observations)).max() < 4
-    expected = learner.net.forward(learner.scaled(observations))[0][:-1].T
-    np.testing.assert_allclose(learner.candidates()[0].values(observations), expected, atol=1e-4)

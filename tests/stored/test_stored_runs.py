@@ -73,7 +73,7 @@ def learned(algo, learner):
     owner, names = {
         "cmaes": (strategy, ("mean", "sigma", "covariance", "factor", "path", "sigma_path")),
         "es": (strategy, ("mean",)),
-        "neat": (getattr(strategy, "genomes", None), ("weights", "enabled", "present", "depths")),
+        "neat": (getattr(strategy, "genomes", None), ("weights", "present", "depths")),
     }.get(algo, (strategy, ("genomes",)))
     adam = {name: [getattr(strategy.adam, name)] for name in ("first", "second")} if algo == "es" else {}
     return {name: [getattr(owner, name)] for name in names} | adam

@@ -60,21 +60,17 @@ class Lineages(Ga):
         self.genomes = np.hstack([self.genomes, np.zeros_like(self.genomes)])
         self.span = 0.0
 
-    def start_from(self, policy: Policy) -> None:
-        self.ask()[0] = 0
-        self.ask()[:] += self.layout.vector(policy)
-
     def ask(self) -> np.ndarray:
         return self.genomes[:, : self.layout.size]
 
     def rates(self, fitness: np.ndarray) -> dict[str, float]:
         """For each kind of gene, the mean squared change in a generation, over that of one mutation."""
         change = self.selection_weights(fitness) @ self.genomes[:, self.layout.size :]
-        rates = (change / self.settings.add_sigma) ** 2 / (self.span or np.nan)
+        rates = (change / (self.unit * self.settings.add_sigma)) ** 2 / (self.span or np.nan)
         return {name: float(rates[part].mean()) for name, part in self.layout.parts.items()}
 
-    def _mutate(self, children: np.ndarray, boost: float) -> np.ndarray:
+    def _mutate(self, children: np.ndarray, size: float) -> np.ndarray:
         genes, sums = np.hsplit(children, 2)
-        mutants, kept = super()._mutate(genes, boost), 1 - 1 / MEMORY
+        mutants, kept = super()._mutate(genes, size), 1 - 1 / MEMORY
         self.span = kept**2 * self.span + 1
         return np.hstack([mutants, kept * sums + mutants - genes])

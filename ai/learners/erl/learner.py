@@ -10,13 +10,13 @@ from ai.errors import Diverged
 from ai.learners.arena import SeriesArena
 from ai.learners.base import Positive
 from ai.learners.erl.heredity import Genome, Lineages, stacked
-from ai.learners.erl.life import live
+from ai.learners.erl.life import live, permuted
 from ai.learners.ga import GaSettings
-from ai.learners.parts.evolution import Evolution, EvolutionSettings, Generation, Maps, Population
+from ai.learners.parts.evolution import Evolution, Generation, Maps, Population, PopulationSettings
 from ai.memory import check_memory
 from ai.policies.base import Policy
-from ai.policies.fixed import Random
 from ai.policies.network import Network
+from ai.policies.scripted import Random
 from ai.storage.state import State
 from crossy.errors import InputError
 
@@ -38,7 +38,7 @@ CONDITIONS = {
 }
 
 
-class ErlSettings(EvolutionSettings):
+class ErlSettings(PopulationSettings):
     condition: Literal["erl", "evolution", "learning", "fixed", "random"] = "erl"
     """erl, evolution (no learning), learning (no inheritance), fixed (neither) or random (random actions)."""
     pop: Population = 256
@@ -53,6 +53,8 @@ class ErlSettings(EvolutionSettings):
     """A child is the mean of this many parents."""
     add_sigma: Positive = 0.5
     """Size of the mutation added to every gene, and of random genes."""
+    permute_actions: bool = False
+    """Shuffle the actions anew for each life, so that only learning can find out which is which."""
 
     def breeding(self) -> GaSettings:
         """Without elites, so that every gene of every child has had the same opportunity to change."""
@@ -101,17 +103,19 @@ class Erl(Evolution):
     def evaluate(self, asked: np.ndarray, progress: float) -> Generation:
         """Each genome lives one life. The generation's policies are the action networks at its end."""
         genomes = asked * self.condition.reads_genes  # with zero weights, all actions are equally likely
-        newborns, evaluators = self.genome.networks(genomes), self.genome.evaluators(genomes)
+        actors, evaluators = stacked(self.genome.networks(genomes)), self.genome.evaluators(genomes)
+        if self.settings.permute_actions:
+            actors = permuted(actors, self.rng)
         series = self.arena.series(len(genomes), self.next_maps(len(genomes), progress))
         lr = self.settings.lr * self.condition.learns
-        learned = live(series, stacked(newborns), evaluators, lr, self.rng)
+        learned = live(series, actors, evaluators, lr, self.rng, self.whitening.standardise)
         if not np.isfinite(learned).all():
             raise Diverged("the learner diverged: a life's weights are not finite; lower lr or add_sigma")
-        adults = [Network.from_layers([weights]) for weights in learned]
+        newborns, adults = self._frozen(actors), self._frozen(learned)
         episodes = series.episodes.view(np.recarray)
-        return Generation(
-            adults, episodes, self.fitness_of(episodes), self._scores(newborns, adults, episodes)
-        )
+        last_quarter = episodes.score[:, -max(episodes.shape[1] // 4, 1) :]
+        metrics = self._scores(newborns, adults, episodes) | {"late_score": last_quarter.mean()}
+        return self.judged(adults, episodes, metrics)
 
     def select(self, fitness: np.ndarray) -> dict[str, float]:
         metrics = {f"constraint/{name}": rate for name, rate in self.strategy.rates(fitness).items()}
@@ -126,6 +130,9 @@ class Erl(Evolution):
 
     def luckiest(self) -> Policy:
         return self.random_player or super().luckiest()
+
+    def _frozen(self, actors: np.ndarray) -> Sequence[Policy]:
+        return [self.whitening.fold(Network.from_layers([weights])) for weights in actors]
 
     def _scores(
         self, newborns: Sequence[Policy], adults: Sequence[Policy], episodes: np.recarray

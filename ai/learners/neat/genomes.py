@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ai.learners.arena import Mirror
-from ai.policies.base import Policy
 from ai.policies.graph import Graph
 from ai.storage.state import State
 
-LINK = np.dtype([("innovation", "i8"), ("source", "i8"), ("target", "i8"), ("split", "i8")])
-NO_NODE = -1  # in `split`: no node has been put into this link yet
+LINK = np.dtype([("innovation", "i8"), ("source", "i8"), ("target", "i8"), ("node", "i8")])
+NO_NODE = -1  # in `node`: none has grown on this link yet
 
 
 def link_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -42,9 +41,8 @@ class Genomes:
     depths: State[np.ndarray]  # of every node that ever arose: 0 for inputs, 1 for outputs
     innovations: State[int]  # how many numbers have been given out
     links: State[np.ndarray]  # a LINK for each column
-    weights: State[np.ndarray]  # (genomes, links), as are the next two
+    weights: State[np.ndarray]  # (genomes, links), as is the next
     present: State[np.ndarray]
-    enabled: State[np.ndarray]  # only where present
 
     def __init__(self, count: int, inputs: int, outputs: int, mirror: Mirror | None = None) -> None:
         self.inputs, self.outputs, self.mirror = inputs, outputs, mirror
@@ -54,7 +52,21 @@ class Genomes:
         self.links = np.zeros(0, LINK)
         self.weights = np.zeros((count, 0), np.float32)
         self.present = np.zeros((count, 0), bool)
-        self.enabled = np.zeros((count, 0), bool)
+
+    @classmethod
+    def copies_of(cls, graph: Graph, count: int, mirror: Mirror | None) -> "Genomes":
+        """The inverse of `express`. With a mirror, it gives `graph` back only if that is symmetric."""
+        genomes, bias = cls(count, graph.inputs, graph.actions, mirror), graph.inputs
+        hidden = np.full(graph.hidden, NO_NODE)  # the images stay so
+        own = hidden[:: genomes._copies]
+        own[:] = genomes.new_nodes(np.linspace(0, 1, len(own) + 2)[1:-1])
+        nodes = np.concatenate([np.arange(bias + 1), hidden, bias + 1 + np.arange(graph.actions)])
+        sources, targets = nodes[graph.sources], nodes[graph.targets]
+        genes = (sources != NO_NODE) & (targets != NO_NODE) & genomes.is_gene(sources, targets)
+        keys, same = np.unique(link_keys(sources, targets)[genes], return_inverse=True)
+        links = (*link_ends(keys), np.bincount(same, graph.weights[genes]))
+        genomes.connect(np.repeat(np.arange(count), len(keys)), *(np.tile(part, count) for part in links))
+        return genomes
 
     def images(self, nodes: np.ndarray) -> np.ndarray:
         """The mirror images of inputs and outputs; other nodes are left as they are."""
@@ -63,9 +75,15 @@ class Genomes:
         fixed = np.concatenate([self.mirror.inputs, [self.inputs], self.inputs + 1 + self.mirror.actions])
         return np.where(nodes < self.first_hidden, fixed.take(nodes, mode="clip"), nodes)
 
+    def signs(self, sources: np.ndarray) -> np.ndarray:
+        """-1 for the inputs that change their sign in the mirror, and 1 for all other nodes."""
+        flips = np.ones(self.inputs, np.float32) if self.mirror is None else self.mirror.signs
+        return np.append(flips, np.float32(1))[np.minimum(sources, self.inputs)]
+
     def is_gene(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Of a direct link and its mirror image, only one is a gene."""
-        is_first = link_keys(sources, targets) <= link_keys(self.images(sources), self.images(targets))
+        """Of a direct link and its mirror image, only one is a gene; neither, if the two cancel out."""
+        keys, images = link_keys(sources, targets), link_keys(self.images(sources), self.images(targets))
+        is_first = np.where(keys == images, self.signs(sources) > 0, keys < images)
         return is_first | (np.maximum(sources, targets) >= self.first_hidden)
 
     def find(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -86,15 +104,15 @@ class Genomes:
             added = np.empty(len(fresh), LINK)
             added["innovation"] = self.innovations + np.arange(len(fresh))
             added["source"], added["target"] = link_ends(fresh)
-            added["split"] = NO_NODE
+            added["node"] = NO_NODE
             self.innovations += len(fresh)
             self.links = np.concatenate([self.links, added])
-            self.weights, self.present, self.enabled = (
+            self.weights, self.present = (
                 np.hstack([matrix, np.zeros((len(matrix), len(fresh)), matrix.dtype)])
-                for matrix in (self.weights, self.present, self.enabled)
+                for matrix in (self.weights, self.present)
             )
         cells = (rows, self.find(sources, targets))
-        self.weights[cells], self.present[cells], self.enabled[cells] = weights, True, True
+        self.weights[cells], self.present[cells] = weights, True
 
     def new_nodes(self, depths: np.ndarray) -> np.ndarray:
         self.depths = np.append(self.depths, depths)
@@ -116,35 +134,33 @@ class Genomes:
         """Keep these genomes, and forget the links that none of them has."""
         alive = np.flatnonzero(self.present[rows].any(axis=0))
         self.links = self.links[alive]
-        self.weights, self.present, self.enabled = (
-            matrix[rows].take(alive, axis=1) for matrix in (self.weights, self.present, self.enabled)
+        self.weights, self.present = (
+            matrix[rows].take(alive, axis=1) for matrix in (self.weights, self.present)
         )
 
     def distances(self, row: int, others: np.ndarray, factors: tuple[float, ...]) -> np.ndarray:
-        """Compatibility distances from one genome: excess genes, disjoint genes, mean weight difference."""
-        own, theirs = np.flatnonzero(self.present[row]), self.present[others]
-        sizes, matching = np.count_nonzero(theirs, axis=1), theirs[:, own]
-        matches = np.count_nonzero(matching, axis=1)
-        gaps = (abs(self.weights[:, own][others] - self.weights[row, own]) * matching).sum(axis=1)
-        their_ends = (
-            (theirs.shape[1] - theirs[:, ::-1].argmax(axis=1)) * (sizes > 0) if theirs.size else sizes
-        )
-        beyond_own = np.count_nonzero(theirs[:, own[-1] + 1 if len(own) else 0 :], axis=1)
-        excess = beyond_own + len(own) - own.searchsorted(their_ends)
-        disjoint = sizes + len(own) - 2 * matches - excess
-        longer = np.maximum(sizes, len(own))
-        structure = (factors[0] * excess + factors[1] * disjoint) / np.where(longer < 20, 1, longer)
-        return structure + factors[2] * gaps / np.maximum(matches, 1)
+        """Compatibility distances from one genome: c1 excess + c2 disjoint + c3 mean weight difference.
 
-    def express(self, activation: str) -> list[Policy]:
-        """Each genome's graph: the part of the union graph that its enabled genes pick out."""
-        hidden, has_hidden = self.hidden_nodes(self.enabled)
+        A gene that only one of two genomes has is excess if it is newer than all the other's, else disjoint.
+        """
+        own, theirs = self.present[row], self.present[others]
+        matching, unmatched = theirs & own, theirs ^ own
+        gaps = (abs(self.weights[others] - self.weights[row]) * matching).sum(axis=1)
+        order = np.arange(1, len(own) + 1, dtype=np.int32)
+        shared_span = np.minimum((theirs * order).max(axis=1, initial=0), (own * order).max(initial=0))
+        excess = (unmatched & (order > shared_span[:, None])).sum(axis=1)
+        disjoint = unmatched.sum(axis=1) - excess
+        return factors[0] * excess + factors[1] * disjoint + factors[2] * gaps / matching.sum(axis=1).clip(1)
+
+    def express(self, activation: str) -> list[Graph]:
+        """Each genome's graph: the part of the union graph that its genes pick out."""
+        hidden, has_hidden = self.hidden_nodes(self.present)
         union = self._union_graph(hidden)
         has_hidden = has_hidden.repeat(self._copies, axis=1)
         has_node = np.pad(has_hidden, [(0, 0), (self.inputs + 1, self.outputs)], constant_values=True)
         renumbered = has_node.cumsum(axis=1, dtype=np.int32) - 1  # without the nodes that a genome lacks
-        has_link, weights = self.enabled[:, union.columns], self.weights[:, union.columns] * union.signs
-        graphs: list[Policy] = []
+        has_link, weights = self.present[:, union.columns], self.weights[:, union.columns] * union.signs
+        graphs = []
         for row, hidden_count in enumerate(has_hidden.sum(axis=1).tolist()):
             own, numbers = has_link[row], renumbered[row]
             links = numbers[union.sources[own]], numbers[union.targets[own]], weights[row][own]
@@ -167,7 +183,7 @@ class Genomes:
         if self.mirror is not None:
             image = number[self.images(np.arange(len(number)))]
             image[hidden] += 1
-            signs = np.append(self.mirror.signs, np.float32(1))[np.minimum(sources, bias)]
+            signs = self.signs(sources)
             images = UnionGraph(image[sources], image[targets], columns, signs)
             differs = (images.sources != union.sources) | (images.targets != union.targets) | (signs < 0)
             union = UnionGraph(

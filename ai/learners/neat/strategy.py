@@ -1,15 +1,17 @@
 """One generation of NEAT: share fitness within species, breed, mutate, and sort into species again."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from ai.learners.arena import Mirror
 from ai.learners.base import Positive, Share
 from ai.learners.neat import variation
-from ai.learners.neat.genomes import Genomes, link_ends, link_keys
+from ai.learners.neat.genomes import Genomes
 from ai.learners.neat.species import SPECIES, share_out, speciate, survivors
-from ai.learners.parts.evolution import EvolutionSettings, Strategy
+from ai.learners.parts.evolution import EvolutionSettings, Strategy, weight_unit
 from ai.learners.parts.layout import Layout
 from ai.memory import check_memory
 from ai.policies.base import Policy
@@ -32,13 +34,15 @@ class NeatSettings(EvolutionSettings):
     add_link: float = Field(0.1, ge=0, le=100)
     """New links for each child, on average."""
     add_node: Share = 0.01
-    """Chance that a child has a link split by a new node."""
+    """Chance that a child gets a new node."""
     remove_link: Share = 0.0
     """Chance that a child loses a link."""
     mutate_weights: Share = 1.0
     """Chance that a child's weights are perturbed."""
     weight_sigma: Positive = 0.2
     """Size of a perturbation."""
+    anneal_to: Share = 1.0
+    """The share of weight_sigma and new_weight_sigma that is left at the end of the budget."""
     reset_weight: Share = 0.0
     """Chance that a weight is drawn anew instead."""
     new_weight_sigma: Positive = 0.2
@@ -47,16 +51,16 @@ class NeatSettings(EvolutionSettings):
     """Chance that a child has two parents."""
     averaging: Share = 1.0
     """Chance that crossover averages matching weights, rather than picking either."""
-    interspecies: Share = 1.0
+    interspecies: Share = 0.25
     """Chance that the second parent is one of the best of the whole population, of whatever species."""
     survival: float = Field(0.25, gt=0, le=1)
     """The share of a species that breeds."""
-    species: int = Field(8, ge=1, le=1000)
+    species: int = Field(4, ge=1, le=1000)
     """The count of species that the threshold adapts toward."""
-    threshold: Positive = 6.0
+    threshold: Positive = 3.0
     """Starting distance within which genomes are of one species."""
-    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 20.0), min_length=3, max_length=3)
-    """Of excess genes, disjoint genes and the mean weight difference; large beside the threshold's steps."""
+    distance_weights: tuple[Positive, ...] = Field((1.0, 1.0, 0.4), min_length=3, max_length=3)
+    """Of excess genes, disjoint genes and the mean weight difference."""
     stagnation: int = Field(15, ge=1)
     """Generations without a new best after which a species goes; the best two always stay."""
 
@@ -75,7 +79,7 @@ class Neat(Strategy):
 
     def __init__(self, settings: NeatSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
-        pop = settings.pop
+        pop, self.is_dense = settings.pop, settings.start_links == 1 and not settings.remove_link
         columns = (layout.inputs + 1) * layout.actions + 30 * settings.add_node * pop
         check_memory(40 * pop * columns, f"a population of {pop:,}", "pop")
         self.genomes = Genomes(pop, layout.inputs, layout.actions, layout.mirror)
@@ -90,83 +94,104 @@ class Neat(Strategy):
         self.labels = np.zeros(pop, np.int64)
         self._speciate()
 
+    @classmethod
+    def defaults_from(cls, policy: Policy, mirror: Mirror | None) -> dict[str, Any]:
+        graph = _as_graph(policy)
+        own: dict[str, Any] = {"weight_sigma": 0.03, "new_weight_sigma": 0.03}
+        own["symmetric"] = mirror is not None and _is_symmetric(graph, mirror)
+        if (filled := np.mean(graph.input_weights()[:, graph.hidden :] != 0)) < 0.5:
+            own["start_links"] = float(filled)  # a sparse graph stays sparse
+        return super().defaults_from(policy, mirror) | own
+
     def start_from(self, policy: Policy) -> None:
-        graph, pop, inputs = _as_graph(policy), self.settings.pop, self.layout.inputs
-        if self.layout.mirror is not None or (graph.hidden and graph.activation != self.settings.activation):
+        graph, mirror = _as_graph(policy), self.layout.mirror
+        other_activation = graph.hidden and graph.activation != self.settings.activation
+        if other_activation or (mirror is not None and not _is_symmetric(graph, mirror)):
             raise InputError("symmetric and activation would change the model; leave them out with --init")
-        self.genomes = genomes = Genomes(pop, inputs, graph.actions)
-        hidden = genomes.new_nodes(np.linspace(0, 1, graph.hidden + 2)[1:-1])
-        nodes = np.concatenate([np.arange(inputs + 1), hidden, inputs + 1 + np.arange(graph.actions)])
-        keys, same = np.unique(link_keys(nodes[graph.sources], nodes[graph.targets]), return_inverse=True)
-        links = (*link_ends(keys), np.bincount(same, graph.weights))
-        genomes.connect(np.repeat(np.arange(pop), len(keys)), *(np.tile(part, pop) for part in links))
-        self._mutate(np.arange(1, pop))
+        self.genomes = Genomes.copies_of(graph, self.settings.pop, mirror)
+        self.unit = weight_unit(graph.weights)
+        self._mutate(np.arange(1, self.settings.pop))
         self.species = self.species[:0]
         self._speciate()
 
-    def ask(self) -> list[Policy]:
+    def ask(self) -> list[Graph]:
         return self.genomes.express(self.settings.activation)
 
     def tell(self, fitness: np.ndarray) -> dict[str, float]:
+        """One generation."""
         metrics = self._metrics()
-        ranked = np.lexsort((-fitness, self.labels))
-        members = np.split(ranked, np.bincount(self.labels).cumsum()[:-1])  # of each species, best first
-        stays = survivors(self.species, fitness[[group[0] for group in members]], self.settings.stagnation)
-        self.species, members = (
-            self.species[stays],
-            [group for group, stay in zip(members, stays, strict=True) if stay],
-        )
-        # Sharing divides a genome's fitness by the size of its species, so a species claims its mean.
-        counts = share_out(
-            np.array([fitness[group].mean() for group in members]) - fitness.min(), len(fitness)
-        )
-        self._breed(members, np.asarray(counts), fitness)
+        members = self._drop_stagnant_species(fitness)
+        # Fitness sharing divides each genome's fitness by the size of its species. The sum of that over a
+        # species is its mean fitness, and it gets offspring in proportion, counted from the lowest fitness.
+        means = np.array([fitness[group].mean() for group in members])
+        offspring = share_out(means - fitness.min(), len(fitness))
+        fitter, other, is_champion = self._choose_parents(members, offspring, fitness)
+        # One old member of each species stays in the first rows, as its representative, until `_speciate`.
+        kept = np.array([self.rng.choice(group) for group in members])
+        parents = np.append(kept, fitter), np.append(kept, other)
+        variation.cross(self.genomes, *parents, self.settings.averaging, self.rng)
+        self._mutate(len(kept) + np.flatnonzero(~is_champion))
         self._speciate()
         step = _THRESHOLD_STEP * np.sign(len(self.species) - self.settings.species)
         self.threshold = max(self.threshold + float(step), _THRESHOLD_FLOOR)
         return metrics
 
-    def _breed(self, members: list[np.ndarray], counts: np.ndarray, fitness: np.ndarray) -> None:
-        """Leave a representative of each species, followed by the next generation."""
+    def _drop_stagnant_species(self, fitness: np.ndarray) -> list[np.ndarray]:
+        """Return the members of each species that goes on, best first."""
+        ranking = np.argsort(-fitness, kind="stable")
+        members = [ranking[self.labels[ranking] == label] for label in range(len(self.species))]
+        stays = survivors(self.species, fitness[[group[0] for group in members]], self.settings.stagnation)
+        self.species = self.species[stays]
+        return [members[label] for label in np.flatnonzero(stays)]
+
+    def _choose_parents(
+        self, members: list[np.ndarray], offspring: np.ndarray, fitness: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each child: its fitter parent, its other parent, and whether it is a champion's plain copy."""
         settings, rng, pop = self.settings, self.rng, len(fitness)
-        sizes = np.array([len(group) for group in members])
-        everyone, firsts = np.concatenate(members), sizes.cumsum() - sizes
-        breeders = np.ceil(settings.survival * sizes)
-        own = np.repeat(np.arange(len(members)), counts)
-        one, two = everyone[firsts[own] + (rng.random((2, pop)) * breeders[own]).astype(int)]
-        ranked = everyone[np.argsort(-fitness[everyone], kind="stable")]
-        strangers = ranked[(rng.random(pop) * settings.survival * len(ranked)).astype(int)]
+
+        def breeders(ranked: np.ndarray) -> np.ndarray:
+            return ranked[: int(np.ceil(settings.survival * len(ranked)))]
+
+        pairs = [
+            rng.choice(breeders(group), (2, count)) for group, count in zip(members, offspring, strict=True)
+        ]
+        one, two = np.hstack(pairs)
+        everyone = np.concatenate(members)
+        strangers = rng.choice(breeders(everyone[np.argsort(-fitness[everyone], kind="stable")]), pop)
         two = np.where(rng.random(pop) < settings.interspecies, strangers, two)
         two = np.where(rng.random(pop) < settings.crossover, two, one)
-        keeps_champion = ((sizes >= _CHAMPION_FROM) | (fitness[everyone[firsts]] == fitness.max())) & (
-            counts > 1
-        )
-        champions = (counts.cumsum() - counts)[keeps_champion]
-        one[champions] = two[champions] = everyone[firsts[keeps_champion]]
+        is_champion = np.zeros(pop, bool)
+        for group, count, first_child in zip(members, offspring, offspring.cumsum() - offspring, strict=True):
+            if count > 1 and (len(group) >= _CHAMPION_FROM or fitness[group[0]] == fitness.max()):
+                one[first_child] = two[first_child] = group[0]
+                is_champion[first_child] = True
         fitter, other = np.where(fitness[one] >= fitness[two], [one, two], [two, one])
-        representatives = everyone[firsts + (rng.random(len(sizes)) * sizes).astype(int)]
-        pairs = np.append(representatives, fitter), np.append(representatives, other)
-        variation.cross(self.genomes, *pairs, settings.averaging, rng)
-        self._mutate(len(members) + np.delete(np.arange(pop), champions))
+        return fitter, other, is_champion
 
     def _mutate(self, rows: np.ndarray) -> None:
         settings, rng, genomes = self.settings, self.rng, self.genomes
+        scale = self.unit * self.annealed(settings.anneal_to)
+        sigma, new_sigma = scale * settings.weight_sigma, scale * settings.new_weight_sigma
 
         def some(rate: float) -> np.ndarray:
+            """Each row, `rate` times on average."""
             return np.repeat(rows, (rate + rng.random(len(rows))).astype(int))
 
-        sizes = settings.weight_sigma, settings.reset_weight, settings.new_weight_sigma
-        variation.mutate_weights(genomes, some(settings.mutate_weights), *sizes, rng)
-        variation.remove_links(genomes, some(settings.remove_link), rng)
-        variation.add_nodes(genomes, some(settings.add_node), rng)
-        variation.add_links(genomes, some(settings.add_link), settings.new_weight_sigma, rng)
+        variation.mutate_weights(
+            genomes, some(settings.mutate_weights), sigma, settings.reset_weight, new_sigma, rng
+        )
+        if len(chosen := some(settings.remove_link)):
+            variation.remove_links(genomes, chosen, rng)
+        if len(chosen := some(settings.add_node)):
+            variation.add_nodes(genomes, chosen, new_sigma, rng)
+        if len(chosen := some(settings.add_link)):
+            variation.add_links(genomes, chosen, new_sigma, rng)
 
     def _speciate(self) -> None:
         """Sort the genomes that follow the representatives into species, and drop the representatives."""
-        known, distances = (
-            len(self.species),
-            partial(self.genomes.distances, factors=self.settings.distance_weights),
-        )
+        known = len(self.species)
+        distances = partial(self.genomes.distances, factors=self.settings.distance_weights)
         labels = speciate(distances, known, self.settings.pop, self.threshold)
         founded = np.zeros(max(labels.max() + 1 - known, 0), SPECIES)
         founded["id"], founded["best"] = self.species_founded + 1 + np.arange(len(founded)), -np.inf
@@ -182,8 +207,6 @@ class Neat(Strategy):
             "species": len(sizes),
             "threshold": self.threshold,
             "diversity": genomes.distances(0, sample, self.settings.distance_weights).mean(),
-            "links_mean": np.count_nonzero(genomes.enabled) / len(self.labels),
-            "nodes_mean": np.count_nonzero(genomes.hidden_nodes(genomes.enabled)[1]) / len(self.labels),
         }
         largest = np.argsort(-sizes, kind="stable")
         for rank in range(LISTED_SPECIES):
@@ -194,6 +217,14 @@ class Neat(Strategy):
             )
             metrics[f"species_id/{rank + 1}"], metrics[f"species_size/{rank + 1}"] = listed
         return metrics
+
+
+def _is_symmetric(graph: Graph, mirror: Mirror) -> bool:
+    """Whether genomes with tied weights can hold this graph."""
+    [tied] = Genomes.copies_of(graph, 1, mirror).express(graph.activation)
+    probes = np.random.default_rng(0).normal(size=(16, graph.inputs))
+    values = graph.values(probes)
+    return np.allclose(tied.values(probes), values, atol=1e-4 * abs(values).max())
 
 
 def _as_graph(policy: Policy) -> Graph:

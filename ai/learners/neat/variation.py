@@ -4,7 +4,6 @@ import numpy as np
 
 from ai.learners.neat.genomes import NO_NODE, Genomes
 
-_STAYS_DISABLED = 0.75  # chance for a gene that either parent has disabled
 _TRIES = 8  # pairs of nodes drawn in search of a link that a genome lacks
 
 
@@ -16,15 +15,11 @@ def cross(
     A child has the fitter parent's genes. Where both parents have one, it takes either's weight, or
     in a share `averaging` of the children, their mean.
     """
-    present, weights, enabled = genomes.present[fitter], genomes.weights[fitter], genomes.enabled[fitter]
-    matching = np.flatnonzero(present & genomes.present[other] & (fitter != other)[:, None])
-    rows, columns = np.divmod(matching, max(present.shape[1], 1))
-    mates = other[rows] * present.shape[1] + columns
-    shares = np.where((rng.random(len(fitter)) < averaging)[rows], 0.5, rng.random(len(rows)) < 0.5)
-    weights.ravel()[matching] = weights.take(matching) * (1 - shares) + genomes.weights.take(mates) * shares
-    doubtful = matching[~(enabled.take(matching) & genomes.enabled.take(mates))]
-    enabled.ravel()[doubtful] = rng.random(len(doubtful)) >= _STAYS_DISABLED
-    genomes.present, genomes.weights, genomes.enabled = present, weights, enabled
+    present, weights = genomes.present[fitter], genomes.weights[fitter]
+    averages = rng.random((len(fitter), 1)) < averaging
+    from_other = np.where(averages, np.float32(0.5), rng.random(weights.shape, np.float32) < 0.5)
+    from_other *= genomes.present[other]
+    genomes.present, genomes.weights = present, weights + from_other * (genomes.weights[other] - weights)
 
 
 def mutate_weights(
@@ -36,13 +31,12 @@ def mutate_weights(
     rng: np.random.Generator,
 ) -> None:
     """Perturb every weight of these genomes; a share `reset` is drawn anew instead."""
-    which, columns = genomes.present[rows].nonzero()
-    cells, noise = (
-        rows[which] * genomes.present.shape[1] + columns,
-        rng.standard_normal(len(which), np.float32),
-    )
-    perturbed = genomes.weights.take(cells) + sigma * noise
-    genomes.weights.put(cells, np.where(rng.random(len(which)) < reset, fresh_sigma * noise, perturbed))
+    weights = genomes.weights[rows]  # those of absent genes are never read
+    noise = rng.standard_normal(weights.shape, np.float32)
+    weights += sigma * noise
+    if reset:
+        weights = np.where(rng.random(weights.shape) < reset, fresh_sigma * noise, weights)
+    genomes.weights[rows] = weights
 
 
 def add_links(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.Generator) -> None:
@@ -65,33 +59,46 @@ def add_links(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.G
     genomes.connect(rows[found], sources[first], targets[first], rng.normal(0, sigma, len(found)))
 
 
-def add_nodes(genomes: Genomes, rows: np.ndarray, rng: np.random.Generator) -> None:
-    """Split one enabled link of each of these genomes. The same link gives the same node in all of them."""
-    splittable = genomes.enabled[rows] & (genomes.links["source"] != genomes.inputs)  # not the bias's links
-    rows, splittable = rows[splittable.any(axis=1)], splittable[splittable.any(axis=1)]
-    if not len(rows):
-        return
-    columns = ((1 + rng.random(splittable.shape)) * splittable).argmax(axis=1)
-    unsplit = np.unique(columns[genomes.links["split"][columns] == NO_NODE])
-    low, high = (genomes.depths[genomes.links[end][unsplit]] for end in ("source", "target"))
-    genomes.links["split"][unsplit] = genomes.new_nodes(
-        low + (high - low) * rng.uniform(0.4, 0.6, len(unsplit))
+def add_nodes(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.Generator) -> None:
+    """Give each of these genomes a node beside one of its links. The same link gives the same node in all.
+
+    The node reads the link's source and the bias. The link stays, and the node's way out to the link's
+    target has the weight 0, so the network computes what it did.
+    """
+    bias = genomes.inputs
+    rows, columns = _pick_links(rows, genomes.present[rows] & (genomes.links["source"] != bias), rng)
+    first_time = np.unique(columns[genomes.links["node"][columns] == NO_NODE])
+    low, high = (genomes.depths[genomes.links[end][first_time]] for end in ("source", "target"))
+    genomes.links["node"][first_time] = genomes.new_nodes(
+        low + (high - low) * rng.uniform(0.4, 0.6, len(low))
     )
-    links = genomes.links[columns]
-    entries = genomes.find(links["source"], links["split"])
-    depths = [genomes.depths[links[end]] for end in ("source", "split", "target")]
-    is_new = (
-        ((entries < 0) | ~genomes.present[rows, entries]) & (depths[0] < depths[1]) & (depths[1] < depths[2])
-    )
-    rows, columns, links = rows[is_new], columns[is_new], links[is_new]
-    genomes.enabled[rows, columns] = False
-    weights = np.append(np.ones(len(rows)), genomes.weights[rows, columns])
-    sources, targets = np.append(links["source"], links["split"]), np.append(links["split"], links["target"])
-    genomes.connect(np.tile(rows, 2), sources, targets, weights)
+    sources, nodes, targets = (genomes.links[name][columns] for name in ("source", "node", "target"))
+    hidden, has_hidden = genomes.hidden_nodes(genomes.present[rows])
+    is_new = ~(has_hidden & (hidden == nodes[:, None])).any(axis=1)
+    depths = genomes.depths  # after some fifty halvings, no float lies between two depths
+    grows = is_new & (depths[sources] < depths[nodes]) & (depths[nodes] < depths[targets])
+    rows, sources, nodes, targets = rows[grows], sources[grows], nodes[grows], targets[grows]
+    genomes.connect(rows, sources, nodes, np.ones(len(rows)))
+    genomes.connect(rows, np.full(len(rows), bias), nodes, rng.normal(0, sigma, len(rows)))
+    genomes.connect(rows, nodes, targets, np.zeros(len(rows)))
 
 
 def remove_links(genomes: Genomes, rows: np.ndarray, rng: np.random.Generator) -> None:
-    """Take one link from each of these genomes that has any."""
-    if len(genomes.links):
-        columns = ((1 + rng.random((len(rows), len(genomes.links)))) * genomes.present[rows]).argmax(axis=1)
-        genomes.present[rows, columns] = genomes.enabled[rows, columns] = False
+    """Take one link from each of these genomes, and with it any node that then leads nowhere."""
+    rows, columns = _pick_links(rows, genomes.present[rows], rng)
+    genomes.present[rows, columns] = False
+    sources, targets = genomes.links["source"], genomes.links["target"]
+    for row in rows[sources[columns] >= genomes.first_hidden]:
+        own = genomes.present[row]
+        while (dead_ends := own & (targets >= genomes.first_hidden) & ~np.isin(targets, sources[own])).any():
+            own[dead_ends] = False
+
+
+def _pick_links(
+    rows: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have an `allowed` link, and the column of one such link for each, at random."""
+    has_any = allowed.any(axis=1)
+    if not has_any.any():
+        return rows[:0], rows[:0]
+    return rows[has_any], np.where(allowed, rng.random(allowed.shape), -1).argmax(axis=1)[has_any]

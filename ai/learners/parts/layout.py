@@ -1,6 +1,6 @@
 """How a strategy's vector of numbers becomes a network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,9 +33,15 @@ class Layout:
         self._genes = np.searchsorted(self._firsts, np.minimum(own, images)) % len(self._firsts)
         self.size = len(self._firsts)
 
-    def networks(self, vectors: np.ndarray) -> list[Policy]:
-        """A network for each row of a (count, size) array."""
+    def networks(
+        self, vectors: np.ndarray, fold: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> list[Policy]:
+        """A network for each row of a (count, size) array. `fold` maps their first layers, side by side."""
         weights = np.asarray(vectors, np.float32).take(self._genes, axis=1) * self._signs
+        if fold is not None:
+            rows, units = self.inputs + 1, (*self.hidden, self.actions)[0]
+            first = weights[:, : rows * units].reshape(-1, rows, units).swapaxes(0, 1)  # a view
+            first[:] = fold(first.reshape(rows, -1)).reshape(first.shape)
         return [Network(self.inputs, self.actions, row, self.hidden, self.activation) for row in weights]
 
     def vector(self, policy: Policy) -> np.ndarray:

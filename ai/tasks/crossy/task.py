@@ -22,11 +22,13 @@ from ai.tasks.crossy import episodes as records
 from ai.tasks.crossy import rollouts, stepping
 from ai.tasks.crossy.batch import GameBatch
 from ai.tasks.crossy.defaults import DEFAULTS
+from ai.tasks.crossy.drills import LENGTH
 from ai.tasks.crossy.inputs import GRID, observation_type
 from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.crossy.players import FIXED_POLICIES, moves, observe, script
 from ai.tasks.crossy.series import GameSeries, prepare_series
 from ai.tasks.crossy.settings import GameSettings
+from ai.tasks.crossy.trials import GameTrials
 from ai.tasks.model import Model
 from crossy import ENV_ID, Action, End, Game, InputError, Rules, observation
 from crossy.rules import ACTION_NAMES, END_NAMES
@@ -195,6 +197,9 @@ class GameTask(Task):
 
     def series(self, maps: np.ndarray) -> Series:
         return GameSeries(self, maps)
+
+    def trials(self, rng: np.random.Generator) -> GameTrials | None:
+        return GameTrials(self, rng) if self.step_limit > LENGTH else None
 
     def prepare_series(self, players: int) -> None:
         prepare_series(self, players)

@@ -1,1 +1,0 @@
-from ai.policies.scripted import Random as Random
