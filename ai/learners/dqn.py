@@ -44,7 +44,7 @@ class DqnSettings(GradientSettings):
     """The probability of a random action at the start."""
     final_epsilon: float = Field(0.05, gt=0, le=1)
     """It decays exponentially to this."""
-    explore: float = Field(0.1, gt=0, le=1)
+    explore: float = Field(0.2, gt=0, le=1)
     """The share of the budget that the decay takes."""
     hold: int = Field(32, ge=1, le=100_000)
     """A random action is held for up to this many steps, which explores further than dithering."""
@@ -138,7 +138,7 @@ class Dqn(GradientLearner):
 
     Settings = DqnSettings
     continuous = False
-    gym_defaults = {"steps": 300_000, "eval.every": 40}
+    gym_defaults = {"steps": 400_000, "eval.every": 40}
 
     settings: DqnSettings
     target: State[Mlp]

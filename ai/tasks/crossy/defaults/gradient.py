@@ -18,6 +18,7 @@ _DQN = _SHARED | {
     "batch": 1024,
     "replay_ratio": 1.5,
     "target_every": 64,
+    "explore": 0.1,
     "hold": 1,
     "termination_cost": 8,
     "drills": 0.3,
