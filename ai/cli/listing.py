@@ -7,7 +7,7 @@ from typing import Any
 from ai.cli.output import table
 from ai.learners import LEARNERS, find_learner
 from ai.training.config import resolve
-from ai.training.layers import flatten
+from ai.training.layers import flatten, read_config
 from ai.training.settings import RUN_FIELDS, setting_fields
 from ai.wording import setting_text
 
@@ -18,8 +18,8 @@ def learners() -> tuple[dict[str, Any], str]:
     return {"learners": about}, f"{text}\n\nAdd --algo NAME to see a learner's settings."
 
 
-def settings(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
-    config = resolve(given)
+def settings(file: str | None, given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    config = resolve(read_config(file, given), given)
     values = flatten(config.to_json())
     fields = (
         setting_fields(config.algorithm.Settings) | RUN_FIELDS | setting_fields(config.task_kind.Settings)

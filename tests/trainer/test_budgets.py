@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from tiny_runs import interrupted, outcome, train
+from tiny_runs import as_options, interrupted, outcome, tiny, train
 
 import ai
 from ai.storage.metrics import read_metrics
@@ -26,6 +26,14 @@ def test_with_a_target_validations_are_within_a_tenth_of_each_other():
     checked = log["steps"][np.isfinite(log["validation"])]
     assert len(checked) < len(log["steps"])
     assert (np.diff(checked) <= np.maximum(0.1 * checked[:-1], log["steps"][0])).all()
+
+
+def test_a_run_that_gained_nothing_says_so(cli):
+    start = train("cmaes", steps=20_000)
+    done = cli("train", "--workers", 1, *as_options(tiny("cmaes", init=start.run, sigma=1000, steps=1)))
+    assert "gained nothing" in done.out
+    assert f"{start.policy['links']} links" in done.out
+    assert start.policy == {"kind": "network", "hidden_nodes": 2, "links": 96 * 2 + 3 * 5}
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="there is no Ctrl-Z here")
