@@ -120,16 +120,14 @@ def study(
             config, chosen = resolve(DEFAULTS, given), _check_seeds(DEFAULT_SEEDS if seeds is None else seeds)
             home = output_folder(user_path(logdir) / HOME)
             check_trainable(config)
-            runner.repeated = Repeated.code_of(config)
-            with runner.create(home) as folder:
+            with runner.create(home, Repeated.code_of(config)) as folder:
                 write_json(folder / SETTINGS, config.to_json())
                 write_json(folder / SEEDS, chosen)
         else:
             folder = _find(resume, logdir)
             config = resumed_config(folder / SETTINGS, [given, {"algo": "erl"}], "study", logdir)
             check_trainable(config)
-            runner.repeated = Repeated.code_of(config)
-            runner.reopen(folder)
+            runner.reopen(folder, Repeated.code_of(config))
             chosen = _add_seeds(folder, seeds)
         return _complete(folder, config, chosen, runner, progress)
 

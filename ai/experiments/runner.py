@@ -4,10 +4,10 @@ Each of them has this shape:
 
     with Runner("tune", workers, cluster) as runner:
         if resuming:
-            runner.reopen(folder)
             config = resumed_config(folder / "base.json", layers, "study", logdir)  # see `changes`
+            runner.reopen(folder, Repeated.code_of(config))
         else:
-            with runner.create(parent) as folder:
+            with runner.create(parent, Repeated.code_of(config)) as folder:
                 ...  # write all that resuming will read
         for key, future in runner.completed(function, jobs_not_yet_done):
             ...  # store the result
@@ -59,7 +59,7 @@ class Runner:
     """Holds an experiment's folder and workers, and turns Ctrl-C into the command that resumes it."""
 
     def __init__(self, command: str, workers: int | None, cluster: str | None) -> None:
-        self.repeated = Repeated()
+        self._repeated = Repeated()
         self._command, self._workers, self._cluster = command, workers, cluster
         self._folder: Path | None = None
         self._held = ExitStack()
@@ -75,30 +75,30 @@ class Runner:
     @property
     def resume_command(self) -> str:
         assert self._folder is not None
-        return self.repeated.command(self._command, "resume", self._folder)
+        return self._repeated.command(self._command, "resume", self._folder)
 
     @cached_property
     def pool(self) -> Pool:
         return self._held.enter_context(open_pool(self._workers, self._cluster))
 
     @contextmanager
-    def create(self, parent: Path, name: str | None = None) -> Iterator[Path]:
+    def create(self, parent: Path, repeated: Repeated, name: str | None = None) -> Iterator[Path]:
         """A new folder to fill. Ctrl-C waits for that, so that it leaves none that cannot be resumed."""
         parent = output_folder(parent)
         _ = self.pool  # workers that cannot be had are refused before anything is created
         with stop_requests() as stop:
             folder = new_folder(parent, name)
-            self.reopen(folder)
+            self.reopen(folder, repeated)
             yield folder
             registry.mark_latest(folder)
         if stop.is_set():
             raise KeyboardInterrupt
 
-    def reopen(self, folder: Path) -> None:
+    def reopen(self, folder: Path, repeated: Repeated) -> None:
         if not os.access(folder, os.W_OK):
             raise InputError(f"{folder} is read-only; resume a copy of it")
         self._held.enter_context(exclusive(folder))
-        self._folder = folder
+        self._folder, self._repeated = folder, repeated
 
     def completed(
         self, function: Callable[..., Any], jobs: Mapping[Key, tuple[Any, ...]]

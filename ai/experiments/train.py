@@ -64,15 +64,13 @@ def train(
         if resume is not None:
             run = registry.find_run(resume, logdir)
             resolved = resumed_run_config(run, [read_config(config, given), given], logdir)
-            runner.repeated = Repeated.code_of(resolved)
-            runner.reopen(run.path)
+            runner.reopen(run.path, Repeated.code_of(resolved))
             with _indexed(run, is_new=False):
                 return continue_run(run, resolved, runner.pool, tensorboard, observers)
         resolved, init = configure_new(read_layers(config, given), logdir)
-        runner.repeated = Repeated.code_of(resolved)
         parent = output_folder(output_folder(logdir) / resolved.label)
         with closing(Training(resolved, runner.pool, init)) as training:
-            with runner.create(parent, resolved.run.name) as folder:
+            with runner.create(parent, Repeated.code_of(resolved), resolved.run.name) as folder:
                 run = RunFolder(folder)
                 if init is not None:
                     init.save(run.init_file)

@@ -51,6 +51,10 @@ def reward(steps):
 def up(observations):
     return [0] * len(observations)
 
+def still(observations):
+    assert observations[0].size == 6
+    return [[0.0]] * len(observations)
+
 def ones(observations):
     return {"one": observations[:, 0] * 0 + 1}
 """
@@ -118,7 +122,7 @@ def test_one_seed_supports_nothing_and_earlier_benchmarks_keep_their_results(cli
 
 
 def test_settings_reach_the_learners_that_have_them(cli):
-    sets = ("--set", "es.pop=12", "--set", "pop=8", "--set", "envs=4", "--set", "ppo.steps=200")
+    sets = ("--set", "ES.Pop=12", "--set", "pop=8", "--set", "envs=4", "--set", "ppo.steps=200")
     found = configs(cli("benchmark", "--algos", "ga,es,ppo", "--seeds", 0, *TINY, *sets, "--json"))
     assert [config.get("pop") for config in found.values()] == [8, 12, None]
     assert (found["ppo"]["envs"], found["ppo"]["steps"], found["ga"]["steps"]) == (4, 200, 3000)
@@ -253,12 +257,22 @@ def test_own_inputs_objects_and_odd_paths_can_be_compared(cli):
     cli("benchmark", "--compare", result.run, *SMALL).assert_refused("my.py:ones")
     assert cli("benchmark", "--compare", odd, *SMALL, "--set", "inputs=my.py:ones").status == 0
     cli("benchmark", "--resume").assert_refused("names code", "inputs=my.py:ones")
+    Path(config := odd.replace("npz", "json")).write_text('{"algo": "ga"}')
+    assert cli("benchmark", "--config", f"{config}={config}", "--seeds", 0, *TINY).status == 0
     standings = benchmark(
         compare=[result.model, lambda observations: np.zeros(len(observations), int)],
         eval_seeds=4, workers=1, report=False,
     )  # fmt: skip
     assert standings.models[0].mean == ai.evaluate(result.model, 4, bank="test", workers=1).mean
     assert standings.models[1].mean == standings.fixed_players[-2].mean
+
+
+def test_an_environments_keywords_reach_every_player(cli):
+    words = ("--env", "Pendulum-v1", "--set", "env_kwargs.max_episode_steps=5", "--set", "frames=2")
+    how = ("--seeds", 0, "--steps", 1, "--eval-seeds", 4, "--workers", 1, "--no-report", "--json")
+    result = cli("benchmark", "--algos", "es", "--compare", "my.py:still", *words, *how).json
+    for group, name in [("algos", "es"), ("models", "my.py:still"), ("fixed_players", "random")]:
+        assert result[group][name]["mean"] == pytest.approx(5 * result[group][name]["score_per_step"])
 
 
 def test_the_resume_command_keeps_what_was_asked(cli):

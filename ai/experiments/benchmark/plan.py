@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ai.experiments.benchmark.folder import MAX_ROWS, TERMS, BenchFolder, RowTerms, Terms, rules_text
-from ai.experiments.benchmark.request import Request, as_text, learner_name, refuse_repeats
+from ai.experiments.benchmark.request import Request, as_text, is_for_task, learner_name, refuse_repeats
 from ai.experiments.changes import is_score_neutral
 from ai.experiments.in_memory import check_trainable
 from ai.learners import LEARNERS
 from ai.storage.files import to_json, write_json
 from ai.storage.migrations import FORMAT
 from ai.tasks.base import Task
-from ai.tasks.kinds import TASKS
 from ai.tasks.loading import FIXED_PLAYERS, load
 from ai.tasks.model import Model
 from ai.training.config import Config, resolve
@@ -72,13 +71,15 @@ class _Entrant:
 
     def takes(self, key: str) -> str | None:
         """The setting that `key` means here; None if it is for others."""
-        if key.lower() in map(str.lower, self.learner_settings) or key in RUN_FIELDS or _is_for_task(key):
-            return key
-        return next((key[len(scope) :] for scope in self.scopes if key.lower().startswith(scope)), None)
+        own = {name.lower(): name for name in self.learner_settings}
+        if key.lower() in own or key in RUN_FIELDS or is_for_task(key):
+            return own.get(key.lower(), key)
+        bare = next((key[len(scope) :] for scope in self.scopes if key.lower().startswith(scope)), None)
+        return bare and own.get(bare.lower(), bare)
 
     def share(self, layer: Mapping[str, Any]) -> Flat:
         """What reaches it of `layer`. `neat.pop` wins over `pop`."""
-        keys = sorted(layer, key=lambda key: self.takes(key) != key)
+        keys = sorted(layer, key=lambda key: key.lower().startswith(self.scopes))
         return {name: layer[key] for key in keys if (name := self.takes(key))}
 
 
@@ -145,10 +146,6 @@ def _storable(key: str, value: Any) -> Any:
     return list(as_list(text)) if named_code({key: text}) else text
 
 
-def _is_for_task(key: str) -> bool:
-    return any(key.partition(".")[0] in kind.Settings.model_fields for kind in TASKS)
-
-
 def _is_for_player(key: str) -> bool:
     return "." in key and key.partition(".")[0] in FIXED_PLAYERS
 
@@ -200,7 +197,7 @@ def _entrants(request: Request, shared: Flat) -> list[_Entrant]:
             raise InputError(f'the config {label} names no learner; give it an "algo", or add --algos')
         for algo in learners:
             name = label if len(learners) == 1 else f"{learner_name(algo)} {label}"
-            from_files.append(_Entrant.of(algo, own, name))
+            from_files.append(_Entrant.of(algo, own, as_text(name)))
         for key in own:
             if not _names_learner(key):
                 _check_reaches(key, from_files[-len(learners) :])
@@ -240,8 +237,8 @@ def _variants(entrant: _Entrant, request: Request, shared: Flat) -> Iterator[tup
 def _tasks_without_training(request: Request, flat: Flat, compared: dict[str, Model]) -> list[Task]:
     """A task for each combination of the varied values."""
     allowed = ("env", "eval.test_maps")
-    unused = [key for key in flat if key not in allowed and not (_is_for_task(key) or _is_for_player(key))]
-    unused += [f"--vary {key}" for key in request.vary if not _is_for_task(key)]
+    unused = [key for key in flat if key not in allowed and not (is_for_task(key) or _is_for_player(key))]
+    unused += [f"--vary {key}" for key in request.vary if not is_for_task(key)]
     if unused := unused + ["--seeds"] * bool(request.seeds):
         raise InputError(
             f"{unused[0]} is for training, and --compare trains nothing; drop it, or add --algos"
@@ -253,7 +250,7 @@ def _tasks_without_training(request: Request, flat: Flat, compared: dict[str, Mo
         model for name, model in compared.items() if model.policy.compiles and name not in FIXED_PLAYERS
     ]
     trained = trained or [min(compared.values(), key=lambda model: model.policy.fits_any_task)]
-    given = {key: value for key, value in flat.items() if _is_for_task(key)}
+    given = {key: value for key, value in flat.items() if is_for_task(key)}
     tasks = [
         _common_task(trained, flat.get("env"), given | dict(zip(request.vary, values, strict=True)))
         for values in combinations

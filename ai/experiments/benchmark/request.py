@@ -12,6 +12,7 @@ from typing import Any
 from ai.experiments.changes import meaning
 from ai.experiments.runner import Repeated
 from ai.plugins import Plugin, names_code
+from ai.tasks.kinds import TASKS
 from ai.tasks.model import Model
 from ai.training.banks import MAX_RUN_SEED
 from ai.training.layers import Flat, flatten, named_code, option_for
@@ -73,7 +74,7 @@ class Request:
                 f"--bank cannot be {self.bank!r}; use dev for choosing, or test for final figures"
             )
         for key in (*self.settings, *self.vary):
-            if mend := _OWN_OPTIONS.get(key.rpartition(".")[2]):
+            if not is_for_task(key) and (mend := _OWN_OPTIONS.get(key.rpartition(".")[2])):
                 raise InputError(f"a benchmark takes no setting {key}; {mend}")
         for key, values in self.vary.items():
             if key in self.settings:
@@ -94,8 +95,11 @@ class Request:
             seeds=self.seeds,
             settings={key: as_text(value) for key, value in self.settings.items()},
             vary={key: [as_text(value) for value in values] for key, values in self.vary.items()},
-            configs=[f"{label}={source}".removeprefix("=") for label, source in sources],
-            compare=[_player_name(player, number) for number, player in enumerate(self.compare, 1)],
+            configs=[as_text(f"{label}={source}").removeprefix("=") for label, source in sources],
+            compare=[
+                as_text(player) if isinstance(player, str | Path) else f"model {number}"
+                for number, player in enumerate(self.compare, 1)
+            ],
             bank=self.bank,
         )
 
@@ -129,9 +133,15 @@ class Request:
 
 
 def as_text(value: Any) -> str:
+    """As it would be typed. Bytes of a path that are not UTF-8 are spelled out."""
     if isinstance(value, list | tuple):
         return setting_text([as_text(part) for part in value])
-    return Plugin.of(value).name if callable(value) else setting_text(value)
+    text = Plugin.of(value).name if callable(value) else setting_text(value)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def is_for_task(key: str) -> bool:
+    return any(key.partition(".")[0] in kind.Settings.model_fields for kind in TASKS)
 
 
 def learner_name(algo: Any) -> str:
@@ -208,10 +218,3 @@ def _holds_object(value: Any) -> bool:
 def _distinct(key: str, text: str) -> Any:
     """What tells a varied value from the others. Two files may define code of one name."""
     return text if names_code(text) else meaning(key, text)
-
-
-def _player_name(player: Any, number: int) -> str:
-    """Bytes of a path that are not UTF-8 are spelled out."""
-    if isinstance(player, str | Path):
-        return str(player).encode(errors="backslashreplace").decode()
-    return f"model {number}"

@@ -67,13 +67,11 @@ def run_benchmark(
         if resume is None:
             home = output_folder(user_path(logdir) / HOME)
             plan = make_plan(request, logdir)
-            runner.repeated = request.repeated(plan.terms.request, write_report is not None)
-            with runner.create(home) as folder:
+            with runner.create(home, request.repeated(plan.terms.request, bool(write_report))) as folder:
                 bench = plan.store(folder)
         else:
             bench = _find(resume, logdir, request)
-            runner.repeated = request.repeated(bench.terms.request, write_report is not None)
-            runner.reopen(bench.path)
+            runner.reopen(bench.path, request.repeated(bench.terms.request, bool(write_report)))
         standings = _complete(bench, request, logdir, runner, progress)
         if write_report:
             write_report(bench, _input_functions(bench, request), _agents(bench, request))
@@ -148,23 +146,22 @@ def _train(
     log.info("Training %d of %d runs in %s", len(waiting), total, bench.path)
     progress(total - len(waiting), total)
     waiting = sorted(waiting, key=lambda job: -jobs.expected_length(job[1]))
-    if is_remote:
-        arguments: list[Any] = [(jobs.pack(slot.run), config, bank) for slot, config in waiting]
-    else:
-        arguments = [(slot.run, config, bank, bench.stop_file) for slot, config in waiting]
-    ended = runner.completed(
-        jobs.train_elsewhere if is_remote else jobs.train_in_place, dict(enumerate(arguments))
-    )
-    for done, (index, future) in enumerate(ended, total - len(waiting) + 1):
+    function = jobs.train_elsewhere if is_remote else jobs.train_in_place
+    arguments = {
+        index: (jobs.pack(slot.run), config, bank) if is_remote else (slot.run, config, bank, bench.stop_file)
+        for index, (slot, config) in enumerate(waiting)
+    }
+    for done, (index, future) in enumerate(runner.completed(function, arguments), total - len(waiting) + 1):
         slot, error = waiting[index][0], future.exception()
         if error is None and is_remote:
             jobs.unpack(future.result(), slot.run)
         elif error is not None and not is_held(slot.run.path):
             jobs.mark_failed(slot.run, error)
         summary = slot.run.summary() or {"error": error}
+        failure = summary.get("error")
         news = (
-            f"failed: {summary['error']}"
-            if "error" in summary
+            f"failed: {failure}"
+            if failure is not None
             else f"{bank}_score {score_text(summary['test_score'])}"
         )
         log.info("[%d/%d] %s, seed %d: %s", done, total, slot.row.label, slot.seed, news)

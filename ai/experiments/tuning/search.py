@@ -86,16 +86,14 @@ def tune(
         if resume:
             path = _to_resume(resume, layers, logdir)
             base = resumed_config(path / BASE, layers, "study", logdir)
-            runner.repeated = Repeated.code_of(base)
-            runner.reopen(path)
+            runner.reopen(path, Repeated.code_of(base))
             study = _resumed(TuningStudy.read(path, base), given, space, asked)
         else:
             base, init = _configure(layers, logdir)
             searched = default_space(base, given) if space is None else read_space(space, base, given)
             plan, home = _plan(asked, searched), output_folder(user_path(logdir) / HOME / base.label)
             check_trainable(base, init)
-            runner.repeated = Repeated.code_of(base)
-            with runner.create(home, base.run.name) as path:
+            with runner.create(home, Repeated.code_of(base), base.run.name) as path:
                 study = TuningStudy(path, base, init, searched, plan)
                 study.create()
         _search(study, runner, observers)
@@ -202,7 +200,7 @@ def _conclude(study: TuningStudy, runner: Runner) -> Tuned:
         study=study.path,
         trials=study.path / TRIALS,
         config=study.path / BEST,
-        command=runner.repeated.command("train", "config", study.path / BEST),
+        command=Repeated.code_of(study.base).command("train", "config", study.path / BEST),
         best=winner.settings,
         best_trial=winner.number,
         dev_score=winner.score,
