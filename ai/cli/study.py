@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--steps", metavar="N", help="training steps of each run (default: 1.5e6)")
     options.add_set(parser, "pop=128 or lr=0.01, for all five conditions")
+    parser.add_argument("--config", metavar="FILE", help="settings as JSON or YAML; --set overrides them")
     options.add_workers(parser)
     options.add_logdir(parser)
     options.add_resume(parser, "a study")
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         finished = study(
             args.seeds,
+            config=args.config,
             settings=options.settings(args),
             resume=args.resume,
             logdir=args.logdir,
@@ -54,9 +56,12 @@ def _text(study: "ErlStudy") -> str:
         [test["first"], test["second"], test["u"], f"{test['p']:.2g}", f"{test['p_holm']:.2g}", _ahead(test)]
         for test in study.tests
     ]
+    compared = {
+        "test_score": f"Test scores on {config.eval.test_maps} unseen maps,",
+        "late_score": "With permuted actions, mean scores in the last quarter of a life (late_score),",
+    }
     parts = [
-        f"Test scores after {config.run.steps:,} steps, on {config.eval.test_maps} unseen maps"
-        + rules_note(config.rule_changes),
+        f"{compared[study.judged_by]} after {config.run.steps:,} steps{rules_note(config.rule_changes)}",
         table(["condition", "runs", "median", "25%", "75%", "birth_score", "life_score"], medians),
         f"Two-sided Mann-Whitney U tests, with Holm's correction for {len(tests)} comparisons",
         table(["first", "second", "U", "p", "corrected", f"ahead at {_LEVEL}"], tests),

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,9 @@ from ai.learners.erl.learner import CONDITIONS
 from ai.stats import holm
 from ai.storage import registry
 from ai.storage.files import output_folder, user_path, write_csv, write_json
+from ai.tasks.kinds import DEFAULT_ENV
 from ai.training.config import Config, resolve
+from ai.training.layers import read_config
 from ai.training.loop import Training
 from crossy import InputError
 from crossy.schema import read_json
@@ -32,7 +35,18 @@ HOME = "study"  # within the logdir
 SETTINGS, SEEDS, RESULTS, SUMMARY = "settings.json", "seeds.json", "results.csv", "summary.json"
 DEFAULT_SEEDS = "0..99"
 DEFAULTS = {"algo": "erl", "steps": 1_500_000, "pop": 64}  # a small population, to get enough generations
-_NOT_SETTABLE = ("algo", "condition", "seed", "env", "init", "name", "seconds", "episodes", "target")
+_NOT_SETTABLE = (
+    "algo",
+    "condition",
+    "seed",
+    "env",
+    "init",
+    "name",
+    "seconds",
+    "episodes",
+    "target",
+    "checkpoint",
+)
 
 
 class StudyRun(NamedTuple):
@@ -46,6 +60,7 @@ class StudyRun(NamedTuple):
     steps: int
     generations: int
     seconds: float
+    late_score: float = np.nan  # on the last quarter of each life, over the last tenth of the generations
 
 
 @dataclass(frozen=True)
@@ -58,12 +73,16 @@ class ErlStudy:
     def results(self) -> Path:
         return self.folder / RESULTS
 
-    def column(self, condition: str, name: str = "test_score") -> list[float]:
-        return [getattr(row, name) for row in self.rows if row.condition == condition]
+    @property
+    def judged_by(self) -> str:
+        return _judged_by(self.config)
+
+    def column(self, condition: str, name: str | None = None) -> list[float]:
+        return [getattr(row, name or self.judged_by) for row in self.rows if row.condition == condition]
 
     @property
     def conditions(self) -> dict[str, dict[str, Any]]:
-        """For each, the median and quartiles of the test scores, and the medians of two other columns."""
+        """For each, the median and quartiles of the compared scores, and the medians of two others."""
         return {
             condition: {
                 "runs": len(self.column(condition)),
@@ -90,13 +109,18 @@ class ErlStudy:
         return [test | {"p_holm": p} for test, p in zip(tests, adjusted, strict=True)]
 
     def to_json(self) -> dict[str, Any]:
-        terms = {"steps": self.config.run.steps, "rules": self.config.rule_changes}
+        terms = {
+            "steps": self.config.run.steps,
+            "rules": self.config.rule_changes,
+            "judged_by": self.judged_by,
+        }
         return terms | {"conditions": self.conditions, "tests": self.tests}
 
 
 def study(
     seeds: str | Iterable[int] | None = None,
     *,
+    config: str | Path | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: str | Path | None = None,
     logdir: str | Path = registry.LOGDIR,
@@ -107,29 +131,46 @@ def study(
 ) -> ErlStudy:
     """Train each of ERL's conditions with each seed in a new folder, or go on with the study `resume`.
 
-    Other keywords, and `settings`, are what `--set` takes, and hold for all conditions.
+    Other keywords, and `settings`, are what `--set` takes, and override `config`. All hold for
+    every condition.
     """
     given = given_settings(settings, more)
-    for key in given:
-        if key.lower().removeprefix("erl.").partition(".")[0] in (*_NOT_SETTABLE, "checkpoint"):
+    stored = {
+        key: value for key, value in read_config(config, given).items() if not _is_a_runs_own(key, value)
+    }
+    layers = [stored, given]
+    for key in stored | given:
+        if key.lower().removeprefix("erl.").partition(".")[0] in _NOT_SETTABLE:
             raise InputError(
                 f"a study runs every condition and seed on the game for one step budget; leave out {key}"
             )
     with Runner("study", workers, cluster) as runner:
         if resume is None:
-            config, chosen = resolve(DEFAULTS, given), _check_seeds(DEFAULT_SEEDS if seeds is None else seeds)
+            base, chosen = resolve(DEFAULTS, *layers), _check_seeds(DEFAULT_SEEDS if seeds is None else seeds)
             home = output_folder(user_path(logdir) / HOME)
-            check_trainable(config)
-            with runner.create(home, Repeated.code_of(config)) as folder:
-                write_json(folder / SETTINGS, config.to_json())
+            check_trainable(base)
+            with runner.create(home, Repeated.code_of(base)) as folder:
+                write_json(folder / SETTINGS, base.to_json())
                 write_json(folder / SEEDS, chosen)
         else:
             folder = _find(resume, logdir)
-            config = resumed_config(folder / SETTINGS, [given, {"algo": "erl"}], "study", logdir)
-            check_trainable(config)
-            runner.reopen(folder, Repeated.code_of(config))
+            base = resumed_config(folder / SETTINGS, [*layers, {"algo": "erl"}], "study", logdir)
+            check_trainable(base)
+            runner.reopen(folder, Repeated.code_of(base))
             chosen = _add_seeds(folder, seeds)
-        return _complete(folder, config, chosen, runner, progress)
+        return _complete(folder, base, chosen, runner, progress)
+
+
+def _judged_by(config: Config) -> str:
+    """With permuted actions, the gate only picks whoever drew a lucky wiring, so its model says little."""
+    return "late_score" if config.learner["permute_actions"] else "test_score"
+
+
+def _is_a_runs_own(key: str, value: Any) -> bool:
+    """What the config of one ERL run holds that a study has no use for."""
+    if key.partition(".")[0] in ("condition", "seed", "name", "checkpoint"):
+        return True
+    return key in _NOT_SETTABLE and value in (None, "erl", DEFAULT_ENV)
 
 
 def _check_seeds(seeds: Any) -> list[int]:
@@ -159,7 +200,7 @@ def _add_seeds(folder: Path, seeds: Any) -> list[int]:
 
 def _complete(folder: Path, config: Config, seeds: list[int], runner: Runner, progress: Progress) -> ErlStudy:
     runs = [(condition, seed) for seed in seeds for condition in CONDITIONS]
-    rows = {(row.condition, row.seed): row for row in _read_rows(folder / RESULTS)}
+    rows = {(row.condition, row.seed): row for row in _read_rows(folder / RESULTS, _judged_by(config))}
     jobs = {run: (config, *run) for run in runs if run not in rows}
     log.info("Training %d of %d runs in %s", len(jobs), len(runs), folder)
     progress(len(runs) - len(jobs), len(runs))
@@ -175,14 +216,18 @@ def _complete(folder: Path, config: Config, seeds: list[int], runner: Runner, pr
     return finished
 
 
-def _read_rows(path: Path) -> list[StudyRun]:
+def _read_rows(path: Path, judged_by: str) -> list[StudyRun]:
+    """Rows of earlier releases have no `late_score`."""
     if not path.exists():
         return []
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             kinds = StudyRun.__annotations__.items()
-            rows = [StudyRun(*(kind(cells[name]) for name, kind in kinds)) for cells in csv.DictReader(file)]
-        if np.isfinite([row.test_score for row in rows]).all():
+            lines = (
+                cells | {"late_score": cells.get("late_score") or "nan"} for cells in csv.DictReader(file)
+            )
+            rows = [StudyRun(*(kind(cells[name]) for name, kind in kinds)) for cells in lines]
+        if np.isfinite([getattr(row, judged_by) for row in rows]).all():
             return rows
     except (ValueError, TypeError, KeyError, csv.Error):
         pass
@@ -194,7 +239,8 @@ def run_one(config: Config, condition: str, seed: int) -> StudyRun:
     run = config.run.model_copy(update={"seed": seed})
     own = replace(config, run=run, learner=config.learner | {"condition": condition})
     with closing(Training(own)) as training:
-        last = advance_to(training)
+        log_rows = advance_to(training)
         score = mean_score(training, training.best.policy, "test", config.eval.test_maps)
+    last, late = log_rows[-1], fmean(row["late_score"] for row in log_rows[-max(len(log_rows) // 10, 1) :])
     cost = training.arena.steps, training.iteration, round(training.seconds, 3)
-    return StudyRun(condition, seed, score, last["birth_score"], last["life_score"], *cost)
+    return StudyRun(condition, seed, score, last["birth_score"], last["life_score"], *cost, late)

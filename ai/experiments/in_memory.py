@@ -13,12 +13,12 @@ def check_trainable(config: Config, init: Model | None = None) -> None:
     Training(config, init=init).close()
 
 
-def advance_to(training: Training, share: float = 1.0) -> dict[str, float]:
-    """Train until that share of the budget is spent, and return the log's last new row."""
-    row: dict[str, float] = {}
+def advance_to(training: Training, share: float = 1.0) -> list[dict[str, float]]:
+    """Train until that share of the budget is spent, and return the log's new rows."""
+    rows = []
     while not training.iteration or (training.progress < share and not training.done):
-        row = training.advance()
-    return row
+        rows.append(training.advance())
+    return rows
 
 
 def mean_score(training: Training, policy: Policy, bank_name: str, maps: int, skip: int = 0) -> float:

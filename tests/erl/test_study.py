@@ -10,6 +10,9 @@ import ai
 from ai.experiments import erl_study as conditions
 from ai.experiments.erl_study import ErlStudy, StudyRun, study
 from ai.learners.erl.learner import CONDITIONS
+from ai.storage.metrics import read_metrics
+from ai.training.config import resolve
+from ai.wording import score_text
 
 TINY = {"steps": 3000, "pop": 8, "eval.maps": 40, "eval.test_maps": 30}
 WORDS = (
@@ -49,7 +52,7 @@ def test_the_command_runs_every_condition_and_seed(cli):
     assert ai.runs() == []
     again = cli("study", "--resume")
     assert "Training 0 of 15" in again.err
-    assert f"{result['conditions']['erl']['median']:.1f}" in again.out
+    assert score_text(result["conditions"]["erl"]["median"]) in again.out
 
 
 def test_a_row_is_the_run_that_train_gives():
@@ -59,6 +62,18 @@ def test_a_row_is_the_run_that_train_gives():
     assert (run.test_score, run.steps) == (row.test_score, row.steps)
 
 
+def test_with_permuted_actions_the_late_score_is_compared(cli):
+    run = ai.train("erl", settings=TINY, seed=1, permute_actions=True, workers=1).run
+    shown = cli("study", "--config", run / "config.json", "--seeds", "0,1", "--workers", 1).out
+    finished = study(resume="latest", workers=1)
+    [first, second] = (row.late_score for row in finished.rows if row.condition == "erl")
+    late = read_metrics(run)["late_score"]
+    assert second == pytest.approx(late[-max(len(late) // 10, 1) :].mean())
+    assert (
+        finished.conditions["erl"]["median"] == pytest.approx((first + second) / 2) and "late_score" in shown
+    )
+
+
 def test_the_statistics_match_a_count_on_paper():
     """Two samples of five that do not overlap have the two-sided p-value 2 / C(10, 5)."""
     scores = {name: [100 - 10 * rank + seed for seed in range(5)] for rank, name in enumerate(CONDITIONS)}
@@ -66,7 +81,7 @@ def test_the_statistics_match_a_count_on_paper():
     rows = [
         StudyRun(name, seed, own[seed], 0, 0, 0, 0, 0) for name, own in scores.items() for seed in range(5)
     ]
-    finished = ErlStudy(Path(), None, rows)
+    finished = ErlStudy(Path(), resolve({"algo": "erl"}), rows)
     close, *clear = finished.tests
     assert (close["first"], close["second"], close["u"], close["wins"]) == ("erl", "evolution", 11, 11 / 25)
     assert close["p_holm"] == close["p"] > 0.5
