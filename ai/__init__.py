@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from ai.storage.registry import runs as runs
     from ai.tasks.loading import load as load
     from ai.tasks.model import Model as Model
+    from ai.views.game.playing import play as play
     from ai.views.live import LiveWindow as LiveWindow
-    from ai.views.playing import play as play
     from ai.views.report import report as report
     from ai.views.watching import watch as watch
     from crossy.errors import InputError as InputError
@@ -49,7 +49,7 @@ _HOMES = {
     "evaluate": "ai.analysis.evaluation",
     "export": "ai.analysis.export",
     "load": "ai.tasks.loading",
-    "play": "ai.views.playing",
+    "play": "ai.views.game.playing",
     "report": "ai.views.report",
     "runs": "ai.storage.registry",
     "study": "ai.experiments.erl_study",

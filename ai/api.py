@@ -24,7 +24,7 @@ def _write_report(bench: BenchFolder, inputs: list[Any], agents: dict[str, Any])
     try:
         from ai.views.report import report
 
-        report(bench.path, env=bench.terms.env)
+        report(bench.path, env=bench.terms.env, settings={"inputs": inputs} if inputs else {}, agents=agents)
     except InputError as error:
         command = command_text(["crossy", "report", bench.path])
         logging.getLogger("crossy").info("No report: %s; then run: %s", error, command)

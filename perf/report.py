@@ -1,7 +1,7 @@
-"""How long `crossy report` takes on 15 runs of 2,000 log rows. The aim is 10 s.
+"""How long `crossy report` takes on 15 runs of 2,000 log rows. The aim is 10 s and 10 MB.
 
 Three short runs are trained and copied. Each copy gets a log of full length, made of its own rows, and
-the champion as its model, whose long episodes are the dearest case for the histograms.
+the champion as its model, whose long episodes are the dearest case to play.
 """
 
 import argparse

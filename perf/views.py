@@ -1,4 +1,4 @@
-"""The windows' frame rates, the cost of GIFs, and what `train --watch` takes from training.
+"""The windows' frame rates, the cost of recordings, and what `train --watch` takes from training.
 
 The windows open on the display if there is one, and offscreen if not.
 """
@@ -16,10 +16,11 @@ from timing import crossy, show
 import ai
 from ai.training.config import resolve
 from ai.training.loop import Training
+from ai.views.game.replays import Level, SavedGame
+from ai.views.game.viewer import GameViewer
 from ai.views.live import LiveWindow, cast_of
-from ai.views.live_window import WINDOW_SIZE, Dashboard
-from ai.views.replays import Level
-from ai.views.watching import Viewer, Viewing
+from ai.views.live_window import Dashboard
+from ai.views.viewer import Viewing
 from crossy import InputError, Rules
 from crossy.render import SIZE, Window, check_display, pygame
 
@@ -40,10 +41,11 @@ def frame_rate(what: str, size: tuple[int, int], draw: Callable[[pygame.Surface]
 
 
 def watch_window(model: str, frames: int) -> None:
-    viewer = Viewer(Level(Rules(), 0), ai.load(model), None, Viewing(overlay=True), SIZE)
+    player = ai.load(model)
+    viewer = GameViewer(SavedGame.record(Level(Rules(), 0), player), Viewing(overlay=True), SIZE, player)
 
     def draw(surface: pygame.Surface) -> None:
-        viewer.advance(1)
+        viewer.advance(1 / 60)
         viewer.draw(surface)
         viewer.draw_status(surface)
 
@@ -55,21 +57,21 @@ def live_window(steps: float, frames: int) -> None:
     observer, dashboard = LiveWindow(), Dashboard()
     while not training.done:
         observer(training, training.advance())
-    for message in (*observer._reports, cast_of(training)):
+    for message in (*observer._bulletins, cast_of(training)):
         dashboard.receive(message)
-    frame_rate("train --watch, a population of 256", WINDOW_SIZE, dashboard.draw_next, frames)
+    frame_rate("train --watch, a population of 256", dashboard.size, dashboard.draw_next, frames)
 
 
-def gifs(model: str, seconds: float, folder: Path) -> None:
-    path = folder / "game.gif"
-    crossy("watch", model, "--gif", path, "--seconds", 0.1)  # compiles
-    best_map = int(ai.evaluate(model, 20, workers=1).scores.argmax())  # whose episode outlasts the GIF
-    for length in (seconds, 10 * seconds):
-        ran = crossy("watch", model, "--map", best_map, "--gif", path, "--seconds", length)
-        figure = (
-            f"{ran.seconds:.1f} s, peak memory {ran.peak_mb:.0f} MB, file {path.stat().st_size / 1e6:.1f} MB"
-        )
-        show(f"a {length:g}-second GIF, with start-up", figure)
+def recordings(model: str, seconds: float, folder: Path) -> None:
+    """The aim for a 20-second video is 1 MB and 5 s."""
+    crossy("watch", model, "--gif", folder / "first.gif", "--seconds", 0.1)  # compiles
+    best_map = int(ai.evaluate(model, 20, workers=1).scores.argmax())  # whose episode outlasts the recording
+    for kind, path in {"video": folder / "game.mp4", "gif": folder / "game.gif"}.items():
+        for length in (seconds, 10 * seconds):
+            ran = crossy("watch", model, "--map", best_map, f"--{kind}", path, "--seconds", length)
+            size = path.stat().st_size / 1e6
+            figure = f"{ran.seconds:.1f} s, peak memory {ran.peak_mb:.0f} MB, file {size:.2f} MB"
+            show(f"a {length:g}-second {kind}, with start-up", figure)
 
 
 def cost_to_training(steps: float, rounds: int, folder: Path) -> None:
@@ -95,7 +97,7 @@ def main() -> None:
     watch_window(args.model, round(600 * scale))
     live_window(1e7 * scale, round(480 * scale))
     with tempfile.TemporaryDirectory() as folder:
-        gifs(args.model, 20 * scale, Path(folder))
+        recordings(args.model, 20 * scale, Path(folder))
         cost_to_training(4e7 * scale, 1 if args.tiny else 2, Path(folder))
 
 

@@ -1,1 +1,1 @@
-"""Windows and reports."""
+"""Windows, recordings and the report. Only `game/` knows the game; the rest asks a `Stage`."""

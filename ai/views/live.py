@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple, Self
 
+import cloudpickle
 import numpy as np
 
 from ai.learners.base import Learner
@@ -23,7 +24,7 @@ from ai.policies.scripted import Random
 from ai.tasks.interface import Interface
 from ai.training.loop import Training
 from ai.training.metrics import training_metrics
-from crossy import ENV_ID
+from ai.views.stages import stage_of
 from crossy.render import check_display
 
 MAX_GHOSTS, MAX_GHOST_WEIGHTS = 512, 4_000_000
@@ -35,7 +36,7 @@ _NO_DISPLAY = "leave out --watch, and record the trained model with `crossy watc
 
 
 class Cast(NamedTuple):
-    """The players of one moment of training. As programs, they need none of a user's own code."""
+    """The players of one moment of training. As programs, they need no code of a user's own learner."""
 
     interface: Interface
     iteration: int
@@ -44,13 +45,14 @@ class Cast(NamedTuple):
     population: int  # of which the ghosts may be a part
 
 
-class Report(NamedTuple):
-    """The figures of one iteration."""
+class Bulletin(NamedTuple):
+    """What the curves need of one iteration."""
 
     label: str
     progress: float
     steps: int
-    figures: dict[str, float]  # validation and best_eval, then those for the small charts
+    metrics: dict[str, float]  # validation and best_eval, then those for the small charts
+    has_players: bool = False  # whether casts come too
 
 
 class LiveWindow:
@@ -58,7 +60,7 @@ class LiveWindow:
 
     def __init__(self) -> None:
         check_display(_NO_DISPLAY)
-        self._reports: deque[Report] = deque(maxlen=_UNSENT_ROWS)
+        self._bulletins: deque[Bulletin] = deque(maxlen=_UNSENT_ROWS)
         self._casts: deque[bytes] = deque(maxlen=1)
         self._cast_due = 0.0
         self._last_common = ""  # the last column of a row that is not the learner's own
@@ -87,17 +89,20 @@ class LiveWindow:
         if self._ended.is_set():
             return
         label, task = training.config.label, training.task
+        has_players = stage_of(task).shows_training
         if not self._last_common:
             *_, self._last_common = training_metrics(np.zeros(0, task.episode_type), task)
             for past in training.history[:-1]:  # all that a resumed run remembers of its curve
-                self._reports.append(Report(label, 0.0, past["steps"], {"best_eval": past["best_eval"]}))
+                self._bulletins.append(
+                    Bulletin(label, 0.0, past["steps"], {"best_eval": past["best_eval"]}, has_players)
+                )
         names = list(row)
         own = [name for name in names[names.index(self._last_common) + 1 :] if "/" not in name]
-        figures = {name: row[name] for name in ("validation", "best_eval", "score_mean", *own)}
-        self._reports.append(Report(label, training.progress, int(row["steps"]), figures))
+        metrics = {name: row[name] for name in ("validation", "best_eval", "score_mean", *own)}
+        self._bulletins.append(Bulletin(label, training.progress, int(row["steps"]), metrics, has_players))
         started = time.monotonic()
-        if task.interface.env == ENV_ID and started >= self._cast_due:
-            self._casts.append(pickle.dumps(cast_of(training)))  # now, before the learner changes them
+        if has_players and started >= self._cast_due:
+            self._casts.append(cloudpickle.dumps(cast_of(training)))  # now, before the learner changes them
             self._cast_due = started + max((time.monotonic() - started) / _CAST_SHARE, _CAST_SECONDS)
 
     def _send(self) -> None:
@@ -106,8 +111,8 @@ class LiveWindow:
             while not self._ended.wait(_SEND_SECONDS):
                 while self._casts:
                     pipe.write(self._casts.popleft())
-                while self._reports:
-                    pipe.write(pickle.dumps(self._reports.popleft()))
+                while self._bulletins:
+                    pipe.write(pickle.dumps(self._bulletins.popleft()))
                 pipe.flush()
         self._ended.set()
 

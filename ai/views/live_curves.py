@@ -5,7 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ai.views.live import Report
+from ai.views.live import Bulletin
+from ai.wording import score_text
 from crossy.render import draw_text, pygame
 from crossy.render.blocks import Colour
 from crossy.render.panels import BACKGROUND, BLUE, CARD, GOLD, GREY, RULE
@@ -15,7 +16,7 @@ _COLUMNS, _ROWS, _GAP = 3, 3, 10
 _HEADLINE = ("validation", "best_eval")
 
 
-class Curve:
+class ThinnedCurve:
     """Points of (steps, value), ever more thinly kept, so that a long run costs no more than a short one."""
 
     def __init__(self) -> None:
@@ -35,13 +36,13 @@ class Curve:
 
 class Curves:
     def __init__(self) -> None:
-        self.curves: defaultdict[str, Curve] = defaultdict(Curve)
-        self.latest = Report("", 0.0, 0, {})
+        self.curves: defaultdict[str, ThinnedCurve] = defaultdict(ThinnedCurve)
+        self.latest = Bulletin("", 0.0, 0, {})
 
-    def add(self, report: Report) -> None:
-        self.latest = report
-        for name, value in report.figures.items():
-            self.curves[name].add(report.steps, value)
+    def add(self, bulletin: Bulletin) -> None:
+        self.latest = bulletin
+        for name, value in bulletin.metrics.items():
+            self.curves[name].add(bulletin.steps, value)
 
     def draw(self, surface: pygame.Surface) -> None:
         surface.fill(BACKGROUND)
@@ -68,7 +69,13 @@ class Curves:
         if not best:
             return
         draw_text(
-            surface, f"best {best[-1][1]:.1f}", (card.right - 10, card.top + 8), 22, GOLD, "topright", None
+            surface,
+            f"best {score_text(best[-1][1])}",
+            (card.right - 10, card.top + 8),
+            22,
+            GOLD,
+            "topright",
+            None,
         )
         plot = pygame.Rect(card.left + 46, card.top + 42, card.width - 60, card.height - 68)
         values = [value for _, value in validation + best]

@@ -1,206 +1,97 @@
-"""Watching a model or a saved game, in a window or as a GIF."""
+"""Watching models or a saved game, in a window or as a recording."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
-from ai.storage.files import output_file, replacing
 from ai.storage.registry import LOGDIR
-from ai.tasks.model import Model
-from ai.views.overlay import cells, draw_labels, draw_preferences, tiles
-from ai.views.playback import Playback, Player, ghost_poses
-from ai.views.replays import Level, Replay, open_level, open_model, open_replay
-from ai.views.wiring import PANEL_WIDTH, Wiring
+from ai.training.evaluation import prepare, prepare_alike
+from ai.views.game.viewer import replay_viewer
+from ai.views.recording import RECORDED_SIZE, Recording
+from ai.views.stages import stage_of
+from ai.views.viewer import MAX_RACERS, Entrant, Viewer, Viewing
 from crossy import InputError
-from crossy.render import SIZE, Renderer, Window, pygame
-from crossy.render.gif import MAX_FPS, write_gif
-from crossy.render.panels import draw_footer
-from crossy.rules import TICKS_PER_SECOND
-from crossy.schema import Schema
+from crossy.game import check_seed
+from crossy.render import SIZE, Window
 
-GIF_SIZE, GIF_SECONDS, GIF_FPS = (480, 420), 20.0, 20
-MAX_SECONDS = 600
-SLOWEST, FASTEST = 1 / 16, 64.0
-_HELP = "Space pause    Left/Right step    Up/Down speed    O overlay    R again    N next map    Esc quit"
-
-
-class Viewing(Schema):
-    """How an episode is shown. Times are in seconds."""
-
-    overlay: bool = False
-    network: bool = False
-    speed: float = Field(default=1.0, ge=SLOWEST, le=FASTEST)
-    start: float | None = Field(default=None, ge=0, le=1e9)  # into the episode
-    last: float | None = Field(default=None, ge=0, le=1e9)  # before its end
-    seconds: float | None = Field(default=None, gt=0, le=MAX_SECONDS)  # of the GIF, or of the window's life
-    size: tuple[int, ...] | None = Field(default=None, min_length=2, max_length=2)
-    fps: int | None = Field(default=None, ge=1, le=MAX_FPS)
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any], gif: str | Path | None) -> "Viewing":
-        viewing = cls.parse(options, "option", "--")
-        if viewing.start is not None and viewing.last is not None:
-            raise InputError("--start and --last both say where to begin; keep one")
-        if gif is not None:
-            output_file(gif)
-        elif viewing.fps is not None:
-            raise InputError("--fps is the frame rate of a GIF; add --gif FILE, or leave it out")
-        return viewing
-
-    def size_or(self, default: tuple[int, int]) -> tuple[int, int]:
-        width, height = self.size or default
-        return width, height
-
-
-class Viewer:
-    """One episode on show, and the keys that steer it."""
-
-    def __init__(
-        self,
-        level: Level,
-        player: Model | Replay,
-        ghost: Player | None,
-        viewing: Viewing,
-        size: tuple[int, int],
-    ) -> None:
-        self._renderer, self._viewing, self._ghost = Renderer(level.rules, size), viewing, ghost
-        self._model = player if isinstance(player, Model) else None
-        if viewing.overlay and self._model is None:
-            raise InputError("--overlay shows what a model sees, and a replay has none; leave it out")
-        self._wiring = Wiring(self._model, size[1]) if viewing.network else None
-        self.size = size[0] + PANEL_WIDTH * viewing.network, size[1]
-        self.overlay, self.speed, self.paused = viewing.overlay, viewing.speed, False
-        self.episode = Replay.record(level, player)
-        if (viewing.start or 0) * TICKS_PER_SECOND > self.episode.ticks:
-            raise InputError(f"--start is past the end ({self.episode}); lower it, or use --last")
-        self._begin()
-
-    def advance(self, ticks: float) -> None:
-        """Let time pass: `ticks` of the clock, which `speed` makes more or fewer of the game's."""
-        if not (self.paused or self.playback.finished):
-            self.playback.advance_to(self.playback.tick + ticks * self.speed)
-
-    def next_map(self) -> None:
-        if self._model is not None:
-            self.episode = Replay.record(self.episode.level.following(), self._model)
-            self._begin()
-
-    def press(self, key: int) -> None:
-        match key:
-            case pygame.K_SPACE:
-                self.paused = not self.paused
-            case pygame.K_RIGHT:
-                self.paused = True
-                self.playback.advance_to(max(self.playback.after.tick, self.playback.tick))
-            case pygame.K_LEFT:
-                self.paused = True
-                self._seek(max(math.ceil(min(self.playback.tick, self.episode.ticks)) - 1, 0))
-                self._seek(self.playback.before.tick)
-            case pygame.K_UP | pygame.K_DOWN:
-                self.speed = min(max(self.speed * (2 if key == pygame.K_UP else 0.5), SLOWEST), FASTEST)
-            case pygame.K_o:
-                self.overlay = not self.overlay
-            case pygame.K_r:
-                self._begin()
-            case pygame.K_n:
-                self.next_map()
-
-    def draw(self, surface: pygame.Surface) -> None:
-        playback, renderer = self.playback, self._renderer
-        board, pose = surface.subsurface((0, 0), renderer.size), playback.pose()
-        model, ghosts = self._model if self.overlay else None, ghost_poses(self._ghosts, playback.tick)
-        seen = list(cells(model, playback)) if model else []
-        renderer.draw(board, playback.game, pose, ghosts, hud=False, marks=tiles(seen))
-        if model:
-            draw_labels(board, renderer, seen)
-            draw_preferences(board, model, playback)
-        renderer.draw_hud(board, pose)
-        if self._wiring:
-            panel = surface.subsurface(board.width, 0, PANEL_WIDTH, board.height)
-            self._wiring.draw(panel, playback.observation, playback.after.action)
-
-    def draw_status(self, surface: pygame.Surface) -> None:
-        steps = f"step {len(self.playback.actions):,} of {len(self.episode.actions):,}"
-        status = f"map {self.episode.map}    {steps}    speed {self.speed:g}" + "    paused" * self.paused
-        draw_footer(surface.subsurface((0, 0), self._renderer.size), [status, _HELP])
-
-    def _begin(self) -> None:
-        start, last, end = self._viewing.start or 0, self._viewing.last, self.episode.ticks
-        tick = start * TICKS_PER_SECOND if last is None else end - last * TICKS_PER_SECOND
-        self._seek(min(max(round(tick), 0), end))
-
-    def _seek(self, tick: int) -> None:
-        level = self.episode.level
-        self.playback = Playback(level, self.episode)
-        self.playback.advance_to(tick)
-        self._ghosts = [Playback(level, self._ghost)] if self._ghost else []
+_WINDOW_FPS = 60
 
 
 def watch(
-    model: str | Path | Model | None = None,
+    model: Any = None,
     *,
+    compare: Sequence[Any] = (),
     map: int | None = None,
     scene: Any = None,
-    replay: str | Path | Replay | None = None,
+    replay: Any = None,
+    env: str | None = None,
     settings: Mapping[str, Any] | None = None,
     gif: str | Path | None = None,
+    video: str | Path | None = None,
     logdir: str | Path = LOGDIR,
     **options: Any,
-) -> Replay:
+) -> Any:
     """Show a model (by default `champion`) or a replay, and return the last episode shown, whole.
 
-    With both, the model is a ghost beside the replay. With `gif`, that file takes the window's place.
+    With both, the model is a ghost beside the replay. With `compare`, those models race `model`, and the
+    result is a dict of episodes by name. With `gif` or `video`, that file takes the window's place.
     `options` are the fields of `Viewing`.
     """
-    viewing = Viewing.of(options, gif)
-    player: Model | Replay
-    ghost = None
+    compare = list(compare) if isinstance(compare, list | tuple) else [compare]
+    recording = Recording.asked_for(gif, video, [model, *compare, scene, replay])
+    viewing = Viewing.of(options, recording is not None)
+    size = viewing.size_or(RECORDED_SIZE if recording else SIZE)
+    viewer: Viewer
     if replay is None:
-        player, rules = open_model("champion" if model is None else model, settings, logdir)
-        level = open_level(rules, map, scene)
+        players = [model] * (model is not None) + compare or ["champion"]
+        entrants = _enter(players, env, settings, scene, logdir)
+        viewer = stage_of(entrants[0].task).viewer(entrants, check_seed(map or 0), viewing, size)
+    elif compare or env or map is not None or scene is not None:
+        raise InputError(
+            "a replay holds its own map and rules; leave out --map, --scene, --env and --compare"
+        )
     else:
-        player = open_replay(replay, map, scene, settings)
-        level = player.level
-        ghost = None if model is None else Replay.record(level, open_model(model, None, logdir)[0])
-    if gif is not None:
-        return record_gif(Path(gif), level, player, ghost, viewing)
-    viewer = Viewer(level, player, ghost, viewing, viewing.size_or(SIZE))
-    _show(viewer, viewing.seconds or math.inf, roaming=map is None and scene is None)
-    return viewer.episode
+        viewer = replay_viewer(replay, model, settings, logdir, viewing, size)
+    with closing(viewer):
+        if recording:
+            recording.record(viewer)
+        else:
+            _show(viewer, roaming=map is None and scene is None)
+    if compare:
+        return {entrant.name: episode for entrant, episode in zip(entrants, viewer.episodes, strict=True)}
+    return viewer.episodes[0]
 
 
-def record_gif(
-    path: Path, level: Level, player: Model | Replay, ghost: Player | None, viewing: Viewing
-) -> Replay:
-    """Write a GIF that ends with the episode, or after `viewing.seconds`. Return the episode."""
-    viewer, fps = Viewer(level, player, ghost, viewing, viewing.size_or(GIF_SIZE)), viewing.fps or GIF_FPS
-    with replacing(path) as file:
-        write_gif(file, _frames(viewer, viewing.seconds or GIF_SECONDS, fps), fps)
-    return viewer.episode
+def _enter(
+    players: Sequence[Any], env: str | None, settings: Any, scene: Any, logdir: str | Path
+) -> list[Entrant]:
+    """One player has its own rules. Several have the default ones, so that none races on home ground."""
+    if len(players) > MAX_RACERS:
+        raise InputError(f"a race has at most {MAX_RACERS} models; name fewer")
+    prepared = (
+        prepare_alike(players, env, settings, logdir)
+        if players[1:]
+        else [prepare(players[0], env, settings, logdir)]
+    )
+    entrants: dict[str, Entrant] = {}
+    for number, (player, (model, task)) in enumerate(zip(players, prepared, strict=True), 1):
+        name = str(player if isinstance(player, str | Path) else model.about.get("algo", "agent"))
+        name = f"{name} ({number})" if name in entrants else name
+        entrants[name] = Entrant(name, model, task if scene is None else task.from_scene(scene))
+    return list(entrants.values())
 
 
-def _frames(viewer: Viewer, seconds: float, fps: int) -> Iterator[pygame.Surface]:
-    surface = pygame.Surface(viewer.size, depth=32)
-    for _ in range(max(round(seconds * fps), 1)):
-        viewer.draw(surface)
-        yield surface
-        if viewer.playback.finished:
-            return
-        viewer.advance(TICKS_PER_SECOND / fps)
-
-
-def _show(viewer: Viewer, seconds: float, roaming: bool) -> None:
-    with Window(viewer.size, instead="record a picture with --gif FILE") as window:
-        frames = 0
-        while not window.closed and frames < seconds * TICKS_PER_SECOND:
+def _show(viewer: Viewer, roaming: bool) -> None:
+    frames_left = (viewer.viewing.seconds or math.inf) * _WINDOW_FPS
+    with Window(viewer.size, instead="record a picture with --video FILE or --gif FILE") as window:
+        while not window.closed and frames_left > 0:
             viewer.draw(window.surface)
             viewer.draw_status(window.surface)
             for key in window.pressed():
                 viewer.press(key)
-            viewer.advance(1)
-            if roaming and viewer.playback.finished and not viewer.paused:
+            viewer.advance(1 / _WINDOW_FPS)
+            if roaming and viewer.finished and not viewer.paused:
                 viewer.next_map()
-            frames += 1
+            frames_left -= 1

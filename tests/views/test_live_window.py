@@ -1,6 +1,7 @@
 """`train --watch`: the window sees training, and training never feels the window."""
 
 import os
+import pickle
 import signal
 import sys
 import time
@@ -14,9 +15,10 @@ import pytest
 import ai
 from ai.training.config import resolve
 from ai.training.loop import Training
+from ai.views.game.rounds import Round
 from ai.views.live import LiveWindow, cast_of
-from ai.views.live_curves import MAX_POINTS, Curve
-from ai.views.live_window import ROUND_TICKS, WINDOW_SIZE, Dashboard, Round
+from ai.views.live_curves import MAX_POINTS, ThinnedCurve
+from ai.views.live_window import ROUND_TICKS, Dashboard
 from crossy.render import pixels, pygame
 
 TINY = {"algo": "ga", "pop": 8}
@@ -81,19 +83,29 @@ def test_the_round_is_the_populations_own_play():
 @pytest.mark.parametrize("env", ["Crossy-v0", "CartPole-v1"])
 def test_the_dashboard_draws_what_is_sent(env):
     training, window, dashboard = Training(resolve(TINY | {"env": env})), LiveWindow(), Dashboard()
-    surface, empty = pygame.Surface(WINDOW_SIZE), pygame.Surface(WINDOW_SIZE)
-    Dashboard().draw_next(empty)
     rows = [training.advance() for _ in range(3)]
     for row in rows:
         window(training, row)
-    for message in (*window._reports, *([cast_of(training)] if window._casts else [])):
+    for message in (*window._bulletins, *([cast_of(training)] if window._casts else [])):
         dashboard.receive(message)
+    surface = pygame.Surface(dashboard.size)
     dashboard.draw_next(surface)
     curves = dashboard.curves.curves
     assert curves["fitness_best"].points == [(row["steps"], row["fitness_best"]) for row in rows]
     assert "seconds" not in curves
-    assert (pixels(surface) != pixels(empty)).any()
+    assert pixels(surface)[:, :20].any() and pixels(surface)[:, -20:].any()
     assert (dashboard.round is None) == (env == "CartPole-v1")
+
+
+def test_players_with_a_users_inputs_reach_the_window():
+    def mood(observations):
+        return {"mood": observations[:, 0]}
+
+    training, window = Training(resolve(TINY | {"inputs": ["few", mood]})), LiveWindow()
+    window(training, training.advance())
+    champion = Round(pickle.loads(window._casts[0]), 5).champion
+    champion.advance_to(1e6)
+    assert champion.after.steps == training.task.play([training.best.policy], np.array([5]))["steps"].item()
 
 
 def test_newer_players_take_over():
@@ -101,13 +113,13 @@ def test_newer_players_take_over():
     for iteration in (1, 2):
         training.advance()
         dashboard.receive(cast_of(training))
-        dashboard.draw_next(pygame.Surface(WINDOW_SIZE))
+        dashboard.draw_next(pygame.Surface(dashboard.size))
         assert dashboard.round.cast.iteration == iteration
         dashboard.round.champion.tick = ROUND_TICKS
 
 
 def test_a_long_curve_is_thinned_evenly_and_keeps_its_ends():
-    curve = Curve()
+    curve = ThinnedCurve()
     for steps in range(10_000):
         curve.add(steps, 1.0)
         curve.add(steps, np.nan)

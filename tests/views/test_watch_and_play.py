@@ -12,16 +12,18 @@ from PIL import Image, ImageSequence
 import ai
 from ai.policies.graph import Graph
 from ai.tasks.crossy.interface import GameInterface
-from ai.tasks.interface import Interface
-from ai.views.overlay import Cell, cells
-from ai.views.playback import Playback
-from ai.views.playing import Match
-from ai.views.replays import Level, Replay
-from ai.views.watching import Viewer, Viewing, watch
-from ai.views.wiring import PANEL_WIDTH, Wiring
+from ai.tasks.gymnasium.interface import GymInterface
+from ai.views.game.overlay import Cell, cells
+from ai.views.game.playback import Playback
+from ai.views.game.playing import Match
+from ai.views.game.replays import Level, SavedGame
+from ai.views.game.viewer import GameViewer
+from ai.views.game.wiring import PANEL_WIDTH, Wiring
+from ai.views.gif import write_gif
+from ai.views.viewer import Viewing
+from ai.views.watching import watch
 from crossy import Action, Rules
 from crossy.render import Window, pixels, pygame
-from crossy.render.gif import write_gif
 
 SMALL = ("--size", "130x120")
 LEVEL = Level(Rules(), 3)
@@ -51,7 +53,10 @@ def keys(monkeypatch):
 
 
 def viewer_of(name, **options):
-    return Viewer(LEVEL, ai.load(name), None, Viewing(**options), (130, 120))
+    def play_map(seed):
+        return SavedGame.record(LEVEL._replace(map=seed), ai.load(name))
+
+    return GameViewer(play_map(LEVEL.map), Viewing(**options), (130, 120), ai.load(name), play_map)
 
 
 def graph_model(*inputs):
@@ -67,7 +72,7 @@ def film(source):
         return [(np.array(one.convert("RGB")), one.info["duration"]) for one in ImageSequence.Iterator(gif)]
 
 
-@pytest.mark.parametrize("name", ["random", "reflex", "planner"])
+@pytest.mark.parametrize("name", ["random", "reflex", "lookahead", "planner"])
 def test_the_episode_is_the_one_that_evaluate_scores(name):
     settings = {"game.preset": "hard", "game.step_limit": 60}
     shown = watch(name, map=7, settings=settings, gif="a.gif", seconds=0.1, size=(130, 120))
@@ -78,16 +83,16 @@ def test_the_episode_is_the_one_that_evaluate_scores(name):
 def test_the_keys_pause_step_and_steer():
     viewer = viewer_of("reflex")
     viewer.press(pygame.K_UP)
-    viewer.advance(1)
+    viewer.advance(1 / 60)
     viewer.press(pygame.K_SPACE)
-    viewer.advance(1)
+    viewer.advance(1 / 60)
     ticks = [viewer.playback.tick]
     for key in (pygame.K_RIGHT, pygame.K_RIGHT, pygame.K_LEFT, pygame.K_LEFT, pygame.K_LEFT):
         viewer.press(key)
         ticks.append(viewer.playback.tick)
     assert ticks == [2, 12, 24, 12, 0, 0]
     viewer.press(pygame.K_n)
-    assert viewer.episode == Replay.record(LEVEL._replace(map=4), ai.load("reflex"))
+    assert viewer.episode == SavedGame.record(LEVEL._replace(map=4), ai.load("reflex"))
 
 
 def test_last_begins_just_before_the_end():
@@ -105,7 +110,7 @@ def test_the_window_goes_on_to_other_maps_unless_one_is_named(cli, keys, options
 @pytest.mark.parametrize("timed", ["ttc", "slack"])
 def test_the_overlay_has_the_cells_that_the_model_reads(timed):
     model = graph_model(f"ahead1_centre_{timed}", "ahead1_left1_safe", "here_right1_ttc")
-    playback = Playback(Level(Rules(), 0, SCENE), model)
+    playback = Playback(Level(Rules(), 0, SCENE), model, seen_by=model)
     playback.advance_to(3)
     hit = pytest.approx((31 - 12) / 60)  # the car covers column 0 from tick 31, and a hop takes 12
     here, left, ahead = cells(model, playback)
@@ -126,7 +131,7 @@ def test_a_gif_holds_each_frame_and_colours_that_come_late():
     frames, file = [pygame.Surface((40, 30)) for _ in range(6)], io.BytesIO()
     for index, frame in enumerate(frames):
         frame.fill((50 * index, 200, 250 - 50 * index), (3 * index, index, 10, 10))
-    assert write_gif(file, frames, 30) == 6
+    write_gif(file, frames, 30)
     decoded, durations = zip(*film(file), strict=True)
     assert abs(np.int64(decoded) - [pixels(frame) for frame in frames]).max() <= 8
     assert sum(durations) == 200
@@ -144,7 +149,7 @@ def test_a_game_is_saved_and_replayed(cli, keys):
     Path("scene.json").write_text(json.dumps(SCENE))
     start = ("--scene", "scene.json", "--set", "game.wait_max=8", "--ghost", "reflex")
     played = cli("play", *start, "--save", "game.json", "--gif", "a.gif", *SMALL)
-    saved = Replay.read("game.json")
+    saved = SavedGame.read("game.json")
     assert saved.actions == (Action.LEFT, Action.WAIT, Action.WAIT, Action.DOWN)
     assert (saved.level, saved.end) == (Level(Rules(wait_max=8), 0, SCENE), "unfinished")
     watched = cli("watch", "reflex", "--replay", "game.json", "--gif", "b.gif", *SMALL)
@@ -169,27 +174,35 @@ def test_a_key_does_not_sit_out_a_long_wait():
     [
         ("watch reflex --seconds 601", "600"),
         ("watch reflex --speed nan", "--speed"),
-        ("watch reflex --size 10x10", "pixels"),
+        ("watch reflex --size 10x10", "96 to"),
         ("watch reflex --map -1", "no map"),
         ("watch reflex --start 9999", "past the end"),
         ("watch reflex --start 1 --last 1", "keep one"),
         ("watch reflex --network", "NEAT"),
         ("watch reflex --scene null.json", "scene"),
-        ("watch pole.npz", "only Crossy"),
+        ("watch pole.npz --overlay", "its own pictures"),
+        ("watch pole.npz --scene game.json", "no scenes"),
+        ("watch pole.npz --compare reflex", "CartPole"),
+        ("watch reflex --compare forward --overlay", "race"),
+        ("watch" + " --compare forward" * 9, "at most 8"),
+        ("watch reflex --video a.mp4", "keep one"),
+        ("watch --replay game.json --set game.preset=hard", "its own rules"),
+        ("play --replay game.json --save game.json", "game.json"),
+        ("play --save null.json", "null.json"),
         ("watch --replay null.json", "not a replay"),
         ("watch --replay edited.json", "edited"),
         ("watch --replay game.json --map 1", "its own map"),
-        ("play --ghost pole.npz", "only Crossy"),
+        ("play --ghost pole.npz", "CartPole"),
         ("play --ghost reflex --replay game.json", "keep one"),
         ("play --save nowhere/game.json", "does not exist"),
     ],
 )
 def test_bad_input_is_refused_before_a_file_is_made(cli, words, named):
     Path("null.json").write_text("null")
-    replay = Replay.record(LEVEL, ai.load("forward"))
+    replay = SavedGame.record(LEVEL, ai.load("forward"))
     replay.save("game.json")
     replay.model_copy(update={"score": 999}).save("edited.json")
-    pole = Interface(env="CartPole-v1", inputs=tuple("abcd"), actions=2)
+    pole = GymInterface(env="CartPole-v1", inputs=tuple("abcd"), actions=2)
     ai.Model(ai.Network.from_layers([np.zeros((5, 2))]), pole).save("pole.npz")
     before = set(Path().iterdir())
     cli(*words.split(), "--gif", "a.gif").assert_refused(named)

@@ -1,32 +1,35 @@
 """The plots that come from the runs' logs."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ai.views.report.plots import Plot, Series
-from ai.views.report.sources import Group, Run
+from ai.views.measures import measure
+from ai.views.report.plots import Dataset, Plot
+from ai.views.report.sources import Group, LoggedRun
 
 Metrics = dict[str, np.ndarray]
 Curve = tuple[np.ndarray, np.ndarray]  # x and y
 POINTS = 200  # at most, in a curve; longer logs are averaged in stretches
-MAX_OWN_PLOTS = 60
+MAX_OWN_PLOTS = 60  # for one learner
+_NAMED_SPECIES = 12
 _LOG_SCALE_FROM = 8  # times the shortest curve's length
+_BAND = "A line is the mean over seeds, and its band runs from the lowest seed to the highest."
 _TRAINER_COLUMNS = (
     *("iteration", "steps", "episodes", "seconds", "steps_per_second", "validation", "best_eval"),
     *("score_mean", "return_mean", "lucky_episode", "length_mean", "length_max", "limit_share"),
 )
 _TRAINER_FAMILIES = ("end/", "action/", "lanes/", "crossed/")
 _SPECIES_ID, _SPECIES_SIZE = "species_id/", "species_size/"
-# Columns that are read side by side, in one plot for each group: name, title, note, unit and columns.
+# Columns in one unit that are read side by side: name, title, note, unit, and each column's label.
 _TOGETHER = (
     (
         "lifetime",
         "Inherited and learned",
-        "The action networks, frozen: birth_score as inherited, and life_score at the end of life.",
+        "The gap between the two is what learning adds within a life.",
         "score",
-        ("birth_score", "life_score"),
+        {"birth_score": "at birth", "life_score": "at the end of life"},
     ),
     (
         "constraint",
@@ -34,70 +37,75 @@ _TOGETHER = (
         "How fast each class of gene changes along surviving lineages. "
         "Slower than neutral means constrained; faster means driven by selection.",
         "rate of change",
-        ("constraint/action", "constraint/evaluation", "constraint/neutral"),
+        {f"constraint/{name}": f"{name} genes" for name in ("action", "evaluation", "neutral")},
     ),
 )
 
 
 def learning_plots(groups: Sequence[Group]) -> list[Plot]:
-    validation = "The best candidate's mean on the validation maps."
-    plot = partial(_across_groups, groups)
-    return [
-        plot(
+    plots = [
+        _plot(
             "validation-steps",
             "Validation against steps",
-            validation,
+            "The best candidate's mean on the validation maps.",
             "validation score",
-            _column("validation"),
+            _bands(groups, _column("validation")),
         ),
-        plot(
+        _plot(
             "validation-seconds",
             "Validation against seconds",
-            "The same by the training clock, which depends on the machine.",
+            "The best candidate's mean on the validation maps, by the training clock of one machine.",
             "validation score",
-            _column("validation", "seconds"),
+            _bands(groups, _column("validation", "seconds")),
             "seconds",
         ),
-        plot(
+        _plot(
             "training",
             "Training score",
             "The mean of all training episodes, exploration and weak candidates too.",
             "training score",
-            _column("score_mean"),
+            _bands(groups, _column("score_mean")),
         ),
-        plot(
+        _plot(
             "gap",
             "Gap between training and validation",
-            "The training mean since the last validation, less the validation mean.",
+            "The training mean less the validation mean. Below 0 is usual, since training explores.",
             "training − validation",
-            training_gap,
+            _bands(groups, training_gap),
         ),
     ]
+    return [plot for plot in plots if plot.datasets]
 
 
 def learner_plots(groups: Sequence[Group]) -> list[Plot]:
-    """Species, the columns that belong together, and then each other column that a learner logs."""
-    plots = [
-        _species(group, run)
-        for group in groups
-        for run in group.shown[:1]
-        if f"{_SPECIES_ID}1" in run.metrics
-    ]
+    """Of the groups of one learner: species, columns that belong together, and its other columns."""
+    firsts = [(group, run) for group in groups for run in group.shown[:1]]
+    plots = [_species(group, run) for group, run in firsts if f"{_SPECIES_ID}1" in run.metrics]
     for name, title, note, unit, columns in _TOGETHER:
         for group in groups:
-            found = (_band(column, number, group, _column(column)) for number, column in enumerate(columns))
-            series = [one for one in found if one]
-            plots.append(
-                Plot(f"{name} {group.label}", f"{title}: {group.label}", note, "steps", unit, series)
+            found = (
+                _band(label, number, group, _column(column))
+                for number, (column, label) in enumerate(columns.items())
             )
+            datasets = [one for one in found if one]
+            plots.append(_plot(f"{name} {group.label}", f"{title}: {group.label}", note, unit, datasets))
     plotted = {*_TRAINER_COLUMNS, *(column for *_, columns in _TOGETHER for column in columns)}
     logged = dict.fromkeys(column for group in groups for run in group.shown for column in run.metrics)
     families = (*_TRAINER_FAMILIES, _SPECIES_ID, _SPECIES_SIZE)
     own = [column for column in logged if column not in plotted and not column.startswith(families)]
-    return plots + [
-        _across_groups(groups, f"learner {column}", column, "", column, _column(column))
-        for column in own[:MAX_OWN_PLOTS]
-    ]
+    plots += [plot for column in own[:MAX_OWN_PLOTS] for plot in _column_plots(groups, column)]
+    return [plot for plot in plots if plot.datasets]
+
+
+def _column_plots(groups: Sequence[Group], column: str) -> Iterator[Plot]:
+    """One plot, unless the groups' settings make the column measure different things."""
+    learner, alike = groups[0].learner, defaultdict(list)
+    what = measure(column, learner)
+    for group in groups:
+        alike[repr([group.runs[0].settings.get(name) for name in what.depends_on])].append(group)
+    for some in alike.values():
+        datasets, title = _bands(some, _column(column)), f"{what.title} ({learner})"
+        yield _plot(f"{learner} {column}", title, what.reading, column, datasets, allows_log_y=what.log_scale)
 
 
 def training_gap(metrics: Metrics) -> Curve:
@@ -115,32 +123,36 @@ def _column(name: str, against: str = "steps") -> Callable[[Metrics], Curve]:
     return lambda metrics: (metrics[against], metrics.get(name, np.full(len(metrics[against]), np.nan)))
 
 
-def _across_groups(
-    groups: Sequence[Group],
+def _plot(
     name: str,
     title: str,
     note: str,
     y_label: str,
-    curve: Callable[[Metrics], Curve],
+    datasets: list[Dataset],
     x_label: str = "steps",
+    allows_log_y: bool = False,
 ) -> Plot:
-    series = [one for group in groups if (one := _band(group.label, group.number, group, curve))]
-    ends = [float(one.x[-1]) for one in series] or [0]
-    return Plot(
-        name, title, note, x_label, y_label, series, log_x=max(ends) > _LOG_SCALE_FROM * min(ends) > 0
-    )
+    if any(one.low is not None for one in datasets):
+        note += f" {_BAND}"
+    ends = [float(one.x[-1]) for one in datasets] or [0]
+    log_x = max(ends) > _LOG_SCALE_FROM * min(ends) > 0
+    return Plot(name, title, note, x_label, y_label, datasets, "lines", log_x, allows_log_y)
 
 
-def _band(label: str, number: int, group: Group, curve: Callable[[Metrics], Curve]) -> Series | None:
+def _bands(groups: Sequence[Group], curve: Callable[[Metrics], Curve]) -> list[Dataset]:
+    return [one for group in groups if (one := _band(group.label, group.number, group, curve))]
+
+
+def _band(label: str, number: int, group: Group, curve: Callable[[Metrics], Curve]) -> Dataset | None:
     """One run's curve, or the mean and the range of several. A run that ends early keeps its last value."""
     curves = [_thinned(*curve(run.metrics)) for run in group.shown]
     curves = [(x, y) for x, y in curves if len(x)]
     if len(curves) < 2:
-        return Series(label, number, *curves[0]) if curves else None
+        return Dataset(label, number, *curves[0]) if curves else None
     longest, start = max((x for x, _ in curves), key=lambda x: x[-1]), max(x[0] for x, _ in curves)
     grid = np.unique(np.maximum(longest, start))
     values = np.array([np.interp(grid, x, y) for x, y in curves])
-    return Series(label, number, grid, values.mean(axis=0), values.min(axis=0), values.max(axis=0))
+    return Dataset(label, number, grid, values.mean(axis=0), values.min(axis=0), values.max(axis=0))
 
 
 def _thinned(x: np.ndarray, y: np.ndarray) -> Curve:
@@ -153,26 +165,28 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> Curve:
     return np.add.reduceat(x, starts) / sizes, np.add.reduceat(y, starts) / sizes
 
 
-def _species(group: Group, run: Run) -> Plot:
-    """A layer for each species, oldest at the bottom, over the generations in which it was listed."""
+def _species(group: Group, run: LoggedRun) -> Plot:
+    """A layer for each of the largest species over the run, oldest lowest, and one for the rest."""
     metrics = run.metrics
-    rows = np.unique(np.linspace(0, len(metrics["iteration"]) - 1, POINTS).astype(int))
     ranks = [name.removeprefix(_SPECIES_ID) for name in metrics if name.startswith(_SPECIES_ID)]
     ids, sizes = (
-        np.array([_column(family + rank)(metrics)[1][rows] for rank in ranks])
+        np.nan_to_num([_column(family + rank)(metrics)[1] for rank in ranks])
         for family in (_SPECIES_ID, _SPECIES_SIZE)
-    )  # (ranks, rows)
-    series, floor = [], np.zeros(len(rows))
-    for number, species in enumerate(np.unique(ids[np.isfinite(ids)])):
-        members = np.nansum(np.where(ids == species, sizes, 0), axis=0)
-        listed = np.flatnonzero((ids == species).any(axis=0))
-        span = slice(max(listed[0] - 1, 0), listed[-1] + 2)  # with the empty generations on both sides
-        columns = (metrics["iteration"][rows], members, floor, floor + members)
-        series.append(Series(f"species {species:.0f}", number, *(column[span] for column in columns)))
+    )  # (ranks, generations)
+    known, which = np.unique(ids[sizes > 0], return_inverse=True)
+    named = np.sort(known[np.argsort(-np.bincount(which, sizes[sizes > 0]))[:_NAMED_SPECIES]])
+    layers = [(f"species {species:.0f}", number, ids == species) for number, species in enumerate(named)]
+    if len(known) > len(named):
+        layers.append((f"{len(known) - len(named):,} smaller species", -1, ~np.isin(ids, named)))
+    generations, floor = _thinned(metrics["iteration"], 0 * metrics["iteration"])
+    datasets = []
+    for label, number, is_member in layers:
+        _, members = _thinned(metrics["iteration"], (sizes * is_member).sum(axis=0))
+        datasets.append(Dataset(label, number, generations, members, floor, floor + members))
         floor = floor + members
     note = (
-        f"One colour for each of the {len(ranks)} largest species of a generation; seed {run.facts['seed']}."
+        "Each band is a species, as thick as it has members. One that lasts shelters its structure; "
+        f"one that fills the plot has taken over. Seed {run.facts['seed']}."
     )
-    return Plot(
-        f"species {group.label}", f"Species: {group.label}", note, "generation", "genomes", series, "stack"
-    )
+    title = f"Species: {group.label}"
+    return Plot(f"species {group.label}", title, note, "generation", "genomes", datasets, "stack")

@@ -2,20 +2,24 @@
 
 import base64
 import html
+import io
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ai.experiments.benchmark import wording
 from ai.experiments.benchmark.standings import Standings
-from ai.views.report import drawing
-from ai.views.report.plots import Plot, Section, printable
-from ai.views.report.sources import Group, Run, Sources
-from ai.wording import rules_note, setting_text
+from ai.views.report.clips import Clip
+from ai.views.report.pictures import Picture
+from ai.views.report.sheets import Sheet
+from ai.views.report.sources import Group, LoggedRun, Sources
+from ai.wording import printable, rules_note, score_text, setting_text
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
+_PIXELS_AN_INCH = 84, 110  # of an intricate picture: the least at which it can be read, and the most
 _RUN_HEADER = (
     "run",
     "learner",
@@ -27,18 +31,25 @@ _RUN_HEADER = (
     "test_score",
     "95% interval",
 )
-_BANDS = "A line is the mean over seeds, and its band runs from the lowest seed to the highest."
 _OWN_TO_A_RUN = ("format", "name")
 
 
-def page(sources: Sources, sections: Sequence[Section]) -> str:
-    parts = [(f"Benchmark {one.bench.path.name}", _benchmark(one)) for one in sources.benchmarks]
+class Section(NamedTuple):
+    title: str
+    pictures: list[Picture]
+    standings: Standings | None = None  # whose table follows the pictures
+
+
+def page(sources: Sources, clips: Sequence[Clip], sections: Sequence[Section]) -> str:
     trained = [group for group in sources.groups if group.runs]
-    runs = [("Runs", _runs(sources))] if trained else []
-    runs += [("Models", _models(sources))] if len(trained) < len(sources.groups) else []
-    plots = [(section.title, _plots(section.plots)) for section in sections]
-    parts += plots + runs if sources.benchmarks else runs + plots
+    named = [group for group in sources.groups if group.model and not group.compared_in]
+    tables = [("Runs", _runs(sources))] if trained else []
+    tables += [("Models", _models(named))] if named else []
+    pictures = [(section.title, _section(section)) for section in sections]
+    parts = [("Clips", _clips(clips))] if clips else []
+    parts += pictures + tables if sources.benchmarks else tables + pictures
     parts += [("Settings", _settings(trained))] if trained else []
+    parts += [("Left out", f'<div class="card">{_list(sources.notes)}</div>')] if sources.notes else []
     numbered = list(enumerate(parts, 1))
     links = "".join(f'<a href="#part{number}">{_text(title)}</a>' for number, (title, _) in numbered)
     body = "\n".join(
@@ -95,57 +106,85 @@ def _runs(sources: Sources) -> str:
     note = _note(
         "best_eval is the highest validation mean, so a selected maximum. The interval is over test maps."
     )
-    return f'<div class="card">{note}{table}{_list(dict.fromkeys(notes + sources.notes))}</div>'
+    return f'<div class="card">{note}{table}{_list(dict.fromkeys(notes))}</div>'
 
 
-def _models(sources: Sources) -> str:
+def _models(groups: Sequence[Group]) -> str:
     rows, notes = [], []
-    for group in sources.groups:
-        if group.model is None:
-            continue
+    for group in groups:
+        assert group.model is not None
         played: list[Any] = [None] * 3
-        for game in group.games:
-            played = [len(game.episodes), game.mean, _interval(game.ci95)]
+        for evaluation in group.evaluations.values():
+            played = [len(evaluation.episodes), evaluation.mean, _interval(evaluation.ci95)]
+            notes += [group.label + rules_note(evaluation.rules)] if evaluation.rules else []
         rows.append([group.label, group.model.policy.kind, group.model.about.get("algo"), *played])
-        if rules := group.model.interface.rule_changes:
-            notes.append(group.label + rules_note(rules))
-    if not any(group.runs for group in sources.groups):  # or they stand under the runs
-        notes += sources.notes
     table = _table(("model", "kind", "made by", "dev maps", "mean", "95% interval"), rows)
     return f'<div class="card">{table}{_list(notes)}</div>'
 
 
-def _interval(bounds: Sequence[float] | None) -> str | None:
-    return " to ".join(map(_cell, bounds)) if bounds else None
+def _interval(bounds: Sequence[float | None] | None) -> str | None:
+    low, high = np.array(bounds or (None, None), float)
+    return None if np.isnan(low) else f"{score_text(low, high - low)} to {score_text(high, high - low)}"
 
 
-def _summary(run: Run) -> dict[str, Any]:
+def _summary(run: LoggedRun) -> dict[str, Any]:
     return {} if run.facts["state"] == "damaged" else run.folder.summary() or {}
 
 
-def _run_row(group: Group, run: Run, summary: dict[str, Any]) -> list[Any]:
+def _run_row(group: Group, run: LoggedRun, summary: dict[str, Any]) -> list[Any]:
     facts, bounds = run.facts, summary.get("test_ci95")
     spent = [int(run.metrics["steps"][-1]), run.metrics["seconds"][-1]] if run.metrics else [None, None]
     scores = [facts["best_eval"], facts["test_score"], _interval(bounds)]
     return [group.label, facts["algo"], str(facts["seed"]), facts["state"], *spent, *scores]
 
 
-def _plots(plots: Sequence[Plot]) -> str:
-    banded = any(one.low is not None for plot in plots if plot.kind == "lines" for one in plot.series)
-    return _note(_BANDS * banded) + '<div class="plots">' + "\n".join(map(_figure, plots)) + "</div>"
-
-
-def _figure(plot: Plot) -> str:
-    keys = "".join(
-        f'<li><i class="key" style="background:{drawing.colour(one.number)}"></i>{_text(one.label)}</li>'
-        for one in (plot.series if plot.kind != "stack" else ())
+def _clips(clips: Sequence[Clip]) -> str:
+    cards = "\n".join(
+        f'<figure class="card{" race" * clip.is_race}">'
+        f'<video autoplay loop muted playsinline src="{_inline(clip.video, "video/mp4")}"></video>'
+        f"<figcaption><h3>{_text(clip.title)}</h3>{_note(clip.caption)}</figcaption></figure>"
+        for clip in clips
     )
-    picture = base64.b64encode(drawing.svg(plot)).decode()
+    return f'<div class="clips">{cards}</div>'
+
+
+def _section(section: Section) -> str:
+    figures = "\n".join(map(_figure, section.pictures))
+    if section.standings:
+        return figures + _benchmark(section.standings)
+    return f'<div class="pictures">{figures}</div>'
+
+
+def _figure(picture: Picture) -> str:
+    caption = f"<figcaption><h3>{_text(picture.title)}</h3>{_note(picture.note)}</figcaption>"
+    if isinstance(picture, Sheet):  # as separate pictures, which a narrow page can rearrange
+        stills = "".join(
+            f'<div><img alt="" src="{_inline(_png(still.image), "image/png")}">{_note(still.caption)}</div>'
+            for still in picture.stills
+        )
+        return f'<figure class="card wide">{caption}<div class="stills">{stills}</div></figure>'
+    svg, inches = picture.svg()
+    least, most = (round(inches * pixels) for pixels in _PIXELS_AN_INCH)
+    size = f"min-width:{least * picture.is_intricate}px;max-width:{most}px"
+    keys = "".join(
+        f'<li><i class="key" style="background:{colour}"></i>{_text(label)}</li>'
+        for label, colour in picture.legend
+    )
     return (
-        f'<figure class="card"><figcaption><h3>{_text(plot.title)}</h3>{_note(plot.note)}</figcaption>'
-        f'<img alt="{_text(plot.title)}" src="data:image/svg+xml;base64,{picture}">'
+        f'<figure class="card{" wide" * (inches > 6.5)}">{caption}<div class="scrolls">'
+        f'<img alt="{_text(picture.title)}" style="{size}" src="{_inline(svg, "image/svg+xml")}"></div>'
         f'<ul class="legend">{keys}</ul></figure>'
     )
+
+
+def _png(image: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(image).quantize(method=Image.Quantize.FASTOCTREE).save(file, "png")
+    return file.getvalue()
+
+
+def _inline(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _settings(groups: Sequence[Group]) -> str:
@@ -181,7 +220,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, int | float):
-        return f"{value:,}" if isinstance(value, int) else "–" if np.isnan(value) else f"{value:,.1f}"
+        return f"{value:,}" if isinstance(value, int) else "–" if np.isnan(value) else score_text(value)
     return "–" if value is None else str(value)
 
 

@@ -1,76 +1,135 @@
 """From the names of runs and benchmarks to the report's files."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
+from ai.errors import RunError
 from ai.storage.files import output_file, output_folder, replacing, write_csv, write_text
-from ai.storage.registry import LOGDIR
 from ai.training.banks import bank
+from ai.views.report.behaviour import behaviour_plots, last_chance_sheets, policy_pictures
+from ai.views.report.clips import Clip
 from ai.views.report.curves import learner_plots, learning_plots
-from ai.views.report.histograms import behaviour_plots
-from ai.views.report.plots import CSV_HEADER, Plot, Section, file_stem, printable
+from ai.views.report.page import Section, page
+from ai.views.report.pictures import Picture
+from ai.views.report.scores import final_scores
 from ai.views.report.sources import Group, Sources
-from crossy.errors import InputError, require
+from ai.views.viewer import MAX_RACERS
+from ai.wording import printable
+from crossy.errors import InputError
 
 log = logging.getLogger("crossy")
-_PARTS = {"Learning": learning_plots, "Behaviour": behaviour_plots, "Inside the learners": learner_plots}
+MAX_PORTRAITS = 16  # models that get a clip, last chances and pictures of their policy
 
 
-def report(
-    *runs: str | Path,
-    out: str | Path | None = None,
-    figures: str | Path | None = None,
-    maps: int | None = None,
-    env: str | None = None,
-    logdir: str | Path = LOGDIR,
+def write_report(
+    runs: Sequence[Any],
+    out: str | Path | None,
+    figures: str | Path | None,
+    maps: int | None,
+    env: str | None,
+    settings: Mapping[str, Any],
+    agents: Mapping[str, Any],
+    logdir: str | Path,
 ) -> Path:
-    """Write one HTML file on runs, benchmarks and models, and return its path.
-
-    By default it is `report.html` in the folder of a single run or benchmark, and otherwise here.
-    The folder `figures` gets each plot as PNG, PDF and CSV. The histograms are of `maps` dev maps for each
-    run, and leave out an environment that names code unless it is named again as `env`.
-    """
-    require("matplotlib", "view")
-    from ai.views.report.page import page
-
     if not runs:
         raise InputError("there is nothing to report on; name a run or a benchmark, such as ppo/latest")
+    if strange := settings.keys() - {"inputs"}:
+        raise InputError(f"a report shows runs as they were, so it cannot set {min(strange)}; only inputs")
     if maps is not None:
         bank("dev", maps)
-    sources = Sources.read(runs, logdir)
-    path = output_file(out or (sources.paths[0] if len(sources.paths) == 1 else Path()) / "report.html")
+    sources = Sources.read(runs, logdir, agents)
+    home = sources.paths[0] if len(sources.paths) == 1 else Path()
+    path = output_file(out or home / "report.html", ".html", inputs=runs)
     folder = None if figures is None else output_folder(figures)
     if env is not None and sources.groups and all(group.env != env for group in sources.groups):
         raise InputError(f"no run was trained on {env}; --env only repeats a run's own environment")
-    sources.play(maps, env)
-    sections = sections_of(sources.groups)
-    write_text(path, page(sources, sections))
-    if folder is not None:
-        _write_figures(folder, [plot for section in sections for plot in section.plots])
+    sources.enter(env, settings)
+    with sources.playing(maps):
+        clips = list(_clips(sources))
+    sections = sections_of(sources)
+    files = (
+        _name_files(folder, [picture for section in sections for picture in section.pictures])
+        if folder
+        else []
+    )
+    write_text(path, page(sources, clips, sections))
+    for picture, paths in files:
+        _write_figure(picture, paths)
     for note in sources.notes:
         log.info("%s", printable(note))
     return path
 
 
-def sections_of(groups: Sequence[Group]) -> list[Section]:
-    """Scores of different environments do not compare, so each has its own plots."""
-    envs, sections = dict.fromkeys(group.env for group in groups), []
+def sections_of(sources: Sources) -> list[Section]:
+    """Scores of different environments do not compare, so each has its own plots, and so has each learner."""
+    sections = [
+        Section(f"Benchmark {one.bench.path.name}", final_scores(one, sources.groups), one)
+        for one in sources.benchmarks
+    ]
+    envs, portrayed = dict.fromkeys(group.env for group in sources.groups), _portrayed(sources)
     for env in envs:
-        for title, make in _PARTS.items():
-            if plots := [plot for plot in make([one for one in groups if one.env == env]) if plot.series]:
-                sections.append(Section(title if len(envs) == 1 else f"{title}: {env}", plots))
+        groups, learners = [group for group in sources.groups if group.env == env], defaultdict(list)
+        for group in groups:
+            learners[group.learner].append(group)
+        parts = {
+            "Learning": learning_plots(groups),
+            "Behaviour": behaviour_plots(groups),
+            "Why it dies": last_chance_sheets([group for group in portrayed if group.env == env]),
+            "Policies": policy_pictures([group for group in portrayed if group.env == env]),
+        } | {f"Inside {learner}": learner_plots(own) for learner, own in learners.items() if learner}
+        for title, made in parts.items():
+            if pictures := list[Picture](made):
+                sections.append(Section(title if len(envs) == 1 else f"{title}: {env}", pictures))
     return sections
 
 
-def _write_figures(folder: Path, plots: Sequence[Plot]) -> None:
-    from ai.views.report.drawing import pictures
+def _portrayed(sources: Sources) -> list[Group]:
+    played = [group for group in sources.groups if group.entrants]
+    if len(played) > MAX_PORTRAITS:
+        sources.note(
+            f"Only the first {MAX_PORTRAITS} models have a clip, last chances and a picture of the policy."
+        )
+    return played[:MAX_PORTRAITS]
 
+
+def _clips(sources: Sources) -> Iterator[Clip]:
+    """The race of each benchmark's compared models, and then each model that is in no race."""
+    casts = defaultdict(list)
+    for group in _portrayed(sources):
+        casts[group.compared_in.path if group.compared_in else group.number].append(group.best)
+    for entrants in sorted(casts.values(), key=lambda cast: -len(cast)):
+        if len(entrants) > MAX_RACERS:
+            sources.note(f"Only the first {MAX_RACERS} compared models are in the race.")
+        try:
+            yield Clip.of(entrants[:MAX_RACERS])
+        except (InputError, RunError) as error:
+            sources.note(f"There is no clip: {error}")
+
+
+def _name_files(folder: Path, pictures: Sequence[Picture]) -> list[tuple[Picture, dict[str, Path]]]:
+    """Names that are safe on every system, and that replace nothing but such figures."""
     folder.mkdir(parents=True, exist_ok=True)
-    taken: set[str] = set()
-    for plot in plots:
-        stem = file_stem(plot.name, taken)
-        write_csv(folder / f"{stem}.csv", CSV_HEADER, plot.rows())
-        for suffix, picture in pictures(plot).items():
-            with replacing(folder / f"{stem}.{suffix}") as file:
-                file.write(picture)
+    files, taken = [], set()
+    for picture in pictures:
+        plain = re.sub(r"[^a-z0-9]+", "-", picture.name.lower())[:60].strip("-")
+        stem = next(one for one in chain([plain], (f"{plain}-{n}" for n in count(2))) if one not in taken)
+        taken.add(stem)
+        files.append(
+            (
+                picture,
+                {kind: output_file(folder / f"{stem}.{kind}", f".{kind}") for kind in ("csv", "png", "pdf")},
+            )
+        )
+    return files
+
+
+def _write_figure(picture: Picture, paths: Mapping[str, Path]) -> None:
+    write_csv(paths["csv"], *picture.table())
+    for kind, content in picture.files().items():
+        with replacing(paths[kind]) as file:
+            file.write(content)

@@ -6,18 +6,17 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from ai.storage.files import to_json, write_text
+from ai.storage.files import to_json, user_path, write_text
 from ai.storage.migrations import FORMAT, check_format
-from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.base import Task
 from ai.tasks.crossy.players import moves
-from ai.tasks.loading import load
+from ai.tasks.crossy.task import GameTask
 from ai.tasks.model import Model
-from ai.training.evaluation import prepare
+from ai.training.layers import flatten
 from crossy import Action, Game, InputError, Rules
 from crossy.game import check_seed
 from crossy.rng import MAX_SEED
 from crossy.rules import END_NAMES, TICKS_PER_SECOND
-from crossy.scenes import parse_scene
 from crossy.schema import Schema, read_json
 
 UNFINISHED = "unfinished"
@@ -28,14 +27,20 @@ class Level(NamedTuple):
     map: int
     scene: Any = None
 
+    @classmethod
+    def of(cls, task: Task, seed: int) -> "Level":
+        assert isinstance(task, GameTask)
+        return cls(task.game(check_seed(seed)).rules, seed, task.scene)
+
     def game(self) -> Game:
         return Game(self.rules, self.map, self.scene)
 
-    def following(self) -> "Level":
-        return self._replace(map=(self.map + 1) % (MAX_SEED + 1))
+
+def following_map(seed: int) -> int:
+    return (seed + 1) % (MAX_SEED + 1)
 
 
-class Replay(Schema):
+class SavedGame(Schema):
     """One episode, or the start of one. The last three fields are what its actions lead to."""
 
     rules: Rules
@@ -47,7 +52,7 @@ class Replay(Schema):
     ticks: int
 
     @classmethod
-    def of(cls, level: Level, game: Game, actions: Iterable[int]) -> "Replay":
+    def of(cls, level: Level, game: Game, actions: Iterable[int]) -> "SavedGame":
         """What took `game` from the start of `level` to where it stands."""
         player = game.player
         end = END_NAMES[player.end] if player.end else UNFINISHED
@@ -55,7 +60,7 @@ class Replay(Schema):
         return cls.parse(level._asdict() | {"actions": list(actions)} | outcome, "replay field")
 
     @classmethod
-    def record(cls, level: Level, player: "Model | Replay") -> "Replay":
+    def record(cls, level: Level, player: "Model | SavedGame") -> "SavedGame":
         game, actions = level.game(), []
         for action in moves_of(player, game):
             game.step(action)
@@ -63,7 +68,7 @@ class Replay(Schema):
         return cls.of(level, game, actions)
 
     @classmethod
-    def read(cls, path: str | Path) -> "Replay":
+    def read(cls, path: str | Path) -> "SavedGame":
         data = read_json(path, "the replay")
         if not isinstance(data, dict) or "actions" not in data:
             raise InputError(f"{path} is not a replay; save one with `crossy play --save FILE`")
@@ -79,18 +84,22 @@ class Replay(Schema):
     def level(self) -> Level:
         return Level(self.rules, self.map, self.scene)
 
+    @property
+    def seconds(self) -> float:
+        return self.ticks / TICKS_PER_SECOND
+
     def moves(self, game: Game) -> Iterator[int]:
-        """Like `Model.moves`."""
+        """Its actions, one for each step of `game`."""
         for action in self.actions:
             if not game.player.end:
                 yield action
 
     def save(self, path: str | Path) -> None:
         data = {"format": FORMAT} | dict(self) | {"rules": self.rules.changes()}
-        write_text(Path(path), to_json(data) + "\n")
+        write_text(user_path(path), to_json(data) + "\n")
 
     def __str__(self) -> str:
-        length = f"{len(self.actions):,} steps and {self.ticks / TICKS_PER_SECOND:.1f} s"
+        length = f"{len(self.actions):,} steps and {self.seconds:.1f} s"
         return f"map {self.map}: score {self.score} ({self.end}) after {length}"
 
 
@@ -98,32 +107,7 @@ def moves_of(player: Any, game: Game) -> Iterator[int]:
     return moves(player, game) if isinstance(player, Model) else player.moves(game)
 
 
-def open_model(
-    model: str | Path | Model, settings: Mapping[str, Any] | None, logdir: str | Path
-) -> tuple[Model, Rules]:
-    """A model of the game, and its own rules as `settings` change them."""
-    model = load(model, logdir)
-    if not isinstance(model.interface, GameInterface):
-        raise InputError(
-            f"the model plays {model.interface.env}, and only Crossy can be drawn; "
-            "score it with `crossy evaluate`"
-        )
-    model, task = prepare(model, settings=settings)
-    assert isinstance(task.interface, GameInterface)
-    return model, task.interface.rules
-
-
-def open_level(rules: Rules, seed: int | None, scene: Any) -> Level:
-    """`scene` is a file, the data of one, or None."""
-    if isinstance(scene, str | Path):
-        scene = read_json(scene, "the scene")
-        parse_scene(scene, rules)  # a file that holds `null` is no scene either
-    level = Level(rules, check_seed(0 if seed is None else seed), scene)
-    level.game()  # refuses a player who could not stand there
-    return level
-
-
-def open_replay(replay: str | Path | Replay, seed: int | None, scene: Any, settings: Any) -> Replay:
-    if seed is not None or scene is not None or settings:
-        raise InputError("a replay holds its own map, scene and rules; leave out --map, --scene and --set")
-    return replay if isinstance(replay, Replay) else Replay.read(replay)
+def open_replay(replay: str | Path | SavedGame, settings: Mapping[str, Any] | None) -> SavedGame:
+    if any(name.partition(".")[0] in ("game", "mix") for name in flatten(settings or {})):
+        raise InputError("a replay holds its own rules; leave them out of --set")
+    return replay if isinstance(replay, SavedGame) else SavedGame.read(user_path(replay))

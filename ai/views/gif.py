@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import IO
 
 import numpy as np
-import pygame
 
 from crossy.errors import require
+from crossy.render import pygame
 
 Image, GifImagePlugin = (require(f"PIL.{name}", "view") for name in ("Image", "GifImagePlugin"))
 
-MAX_FPS = 50  # browsers slow down a GIF whose frames are shorter
 _CLEAR = 255  # the index of a pixel that is left as it was
 _KEEP_FRAME = 1  # GIF's disposal method: the next frame is drawn over this one
 _PALETTE_OFFSET = 13  # bytes into the file
@@ -51,9 +50,9 @@ class _Palette:
         self._count += 1
 
 
-def write_gif(file: IO[bytes], frames: Iterable[pygame.Surface], fps: int) -> int:
-    """Write frames of one size as a looping GIF, and return how many there were."""
-    palette, shown, count = _Palette(), None, 0
+def write_gif(file: IO[bytes], frames: Iterable[pygame.Surface], fps: int) -> None:
+    """Write frames of one size as a looping GIF."""
+    palette, shown = _Palette(), None
     for count, frame in enumerate(frames, 1):
         indices = palette.indices(frame)
         if shown is None:
@@ -68,7 +67,6 @@ def write_gif(file: IO[bytes], frames: Iterable[pygame.Surface], fps: int) -> in
     file.write(b";")
     file.seek(_PALETTE_OFFSET)
     file.write(palette.colours.tobytes())
-    return count
 
 
 def _changes(indices: np.ndarray, shown: np.ndarray) -> np.ndarray:

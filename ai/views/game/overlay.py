@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ai.policies.scripted import Scripted
 from ai.tasks.model import Model
-from ai.views.playback import Playback
+from ai.views.game.board import GRID_SPOTS
+from ai.views.game.playback import Playback
 from crossy.features import CELL_ENTRIES, COLUMN_NAMES, FEATURES, HALF_TIME, ROW_NAMES
 from crossy.render import Renderer, draw_text, pygame
 from crossy.render.figures import SHADOWS, Figure
 from crossy.render.models import WHITE, tile
-from crossy.render.panels import GOLD, GREEN, GREY, RED, shade
+from crossy.render.panels import BLUE, GOLD, GREEN, GREY, RED, shade
 from crossy.rules import ACTION_NAMES, TICKS_PER_SECOND
 
 _SOON, _LONGEST_SHOWN = 1.0, 9.9  # seconds
@@ -23,7 +23,7 @@ _INDEX = {name: index for index, name in enumerate(FEATURES)}
 class Cell(NamedTuple):
     x: float
     row: int
-    safe: bool
+    safe: bool | None  # None on the grid, which does not say
     seconds: float  # from landing to collision; infinite if there is none, or the model does not read it
 
 
@@ -39,12 +39,18 @@ def cells(model: Model, playback: Playback) -> Iterator[Cell]:
                 safe, ttc = (float(playback.observation[_INDEX[f"{name}_{one}"]]) for one in (safety, "ttc"))
                 seconds = _seconds(ttc) if read & {"ttc", "slack"} else math.inf
                 yield Cell(middle + columns, player.row + rows, safe > 0, seconds)
+    on_grid = {(spot.row, spot.column) for name in inputs if (spot := GRID_SPOTS.get(name))}
+    for rows, aside in on_grid:
+        if isinstance(aside, int):
+            yield Cell(math.floor(player.x + 0.5) + aside, player.row + rows, None, math.inf)
 
 
 def tiles(seen: list[Cell]) -> Iterator[Figure]:
     """The cells' colours, which lie on the ground and so hide nothing that stands on it."""
     for cell in seen:
-        colour = RED if not cell.safe else GOLD if cell.seconds < _SOON else GREEN
+        colour = (
+            BLUE if cell.safe is None else RED if not cell.safe else GOLD if cell.seconds < _SOON else GREEN
+        )
         for filled, opacity in ((True, 0.4), (False, 1.0)):
             yield Figure(SHADOWS, cell.x, cell.row, tile, (colour, filled), opacity=opacity, shadow=False)
 
@@ -54,7 +60,7 @@ def draw_labels(surface: pygame.Surface, renderer: Renderer, seen: list[Cell]) -
     size = round(0.3 * renderer.projection.column)
     for cell in seen:
         at = renderer.to_pixel(cell.x, cell.row - 0.08)
-        if not cell.safe:
+        if cell.safe is False:
             draw_text(surface, "×", at, round(1.4 * size), anchor="center", outline=RED)
         elif cell.seconds < _LONGEST_SHOWN:
             draw_text(surface, f"{cell.seconds:.1f}", at, size, anchor="center")
@@ -62,7 +68,7 @@ def draw_labels(surface: pygame.Surface, renderer: Renderer, seen: list[Cell]) -
 
 def draw_preferences(surface: pygame.Surface, model: Model, playback: Playback) -> None:
     """A bar for each action, from the lowest value to the highest. The action played is gold."""
-    values = None if isinstance(model.policy, Scripted) else model.values(playback.observation)
+    values = model.values(playback.observation) if model.policy.compiles else None
     line = max(min(surface.size) // 28, 10)
     size = round(0.7 * line)
     panel = pygame.Rect(0, line // 2, 9 * line, (len(ACTION_NAMES) + 0.6) * line)

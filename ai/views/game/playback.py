@@ -4,8 +4,11 @@ from collections import namedtuple
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol, cast
 
+import numpy as np
+
+from ai.tasks.crossy.players import observe
 from ai.tasks.model import Model
-from ai.views.replays import Level, moves_of
+from ai.views.game.replays import Level, moves_of
 from crossy import Game
 from crossy.render import ENDING_TICKS, Pose, pose_at
 from crossy.state import PLAYER
@@ -16,18 +19,22 @@ _AFTERMATH_TICKS = ENDING_TICKS + 42  # time to read how it ended
 _Moment = cast(Any, namedtuple)("_Moment", PLAYER.names)
 
 
-class Player(Protocol):
+class MoveSource(Protocol):
     def moves(self, game: Game) -> Iterator[int]: ...
 
 
 class Playback:
-    """The step on show runs from `before` to `after`. It was chosen on seeing `observation`."""
+    """The step on show runs from `before` to `after`. It was chosen on seeing `observation`.
 
-    def __init__(self, level: Level, player: Player | Model) -> None:
+    That is of the kind which the model `seen_by` reads; without one, it is not kept.
+    """
+
+    def __init__(self, level: Level, player: MoveSource | Model, seen_by: Model | None = None) -> None:
         self.game, self.tick = level.game(), 0.0
         self.actions: list[int] = []
         self.before = self.after = _Moment(*self.game.player.item())
-        self.observation = self.game.observe()
+        self._seen_by = seen_by
+        self._look()
         self._moves = moves_of(player, self.game)
         self._stopped = False  # by running out of moves, in a game that had not ended
 
@@ -49,7 +56,7 @@ class Playback:
             if action is None:
                 self._stopped = True
                 return
-            self.observation = self.game.observe()
+            self._look()
             self.game.step(action)
             self.actions.append(action)
             self.before, self.after = self.after, _Moment(*self.game.player.item())
@@ -57,6 +64,9 @@ class Playback:
     def pose(self) -> Pose:
         tick = self.after.tick if self._stopped else self.tick
         return pose_at(self.game.rules, self.before, self.after, tick)
+
+    def _look(self) -> None:
+        self.observation = observe(self._seen_by, self.game) if self._seen_by else np.zeros(0)
 
 
 def ghost_poses(ghosts: Iterable[Playback], tick: float) -> list[Pose]:

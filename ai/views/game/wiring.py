@@ -1,13 +1,12 @@
 """A picture of a NEAT graph at work: inputs to the left, actions to the right."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from ai.policies.base import Programs
-from ai.policies.forward import run_batch
+from ai.policies.forward import run_programs
 from ai.policies.graph import Graph
 from ai.tasks.model import Model
+from ai.views.graph_layout import lay_out
 from crossy import InputError
 from crossy.render import draw_text, pygame
 from crossy.render.panels import BACKGROUND, BLUE, GOLD, GREY, RED, RULE
@@ -24,20 +23,25 @@ class Wiring:
     def __init__(self, model: Model | None, height: int) -> None:
         if model is None or not isinstance(model.policy, Graph):
             raise InputError("--network draws the graphs that NEAT grows; give such a model, or leave it out")
-        self._graph, self._interface, self._height = model.policy, model.interface, height
+        self._graph, self._interface = model.policy, model.interface
         self._first_action = self._graph.nodes - self._graph.actions
         self._packed = Programs.pack([self._graph])
-        self._places = self._lay_out()
+        places, self._links = lay_out(self._graph, (height - _TOP) // _LINE, _MOST_HIDDEN, _MOST_LINKS)
+        self._places = {
+            node: (_LEFT + across * (_RIGHT - _LEFT), _TOP + down * (height - _TOP - 6))
+            for node, (across, down) in places.items()
+        }
         self._background = pygame.Surface((PANEL_WIDTH, height))
         self._draw_links()
 
     def activity(self, observation: np.ndarray) -> np.ndarray:
         """The value of each node."""
         packed = self._packed
-        inputs = observation[None].take(self._interface.columns, 1)
+        inputs = self._interface.read(observation.reshape(1, -1))
         slots = np.zeros(packed.slots, np.float32)
         out = np.empty((1, self._graph.actions), np.float32)
-        run_batch(packed.code, packed.weights, inputs, 0, slots, out)
+        programs = packed.code, packed.weights, packed.code_starts, packed.weight_starts
+        run_programs(*programs, np.zeros(1, np.int64), inputs, 0, slots, out)
         return np.nan_to_num(slots[: self._graph.nodes])
 
     def draw(self, surface: pygame.Surface, observation: np.ndarray, action: int) -> None:
@@ -52,35 +56,11 @@ class Wiring:
                 name = ACTION_NAMES[node - self._first_action]
                 draw_text(surface, name, (place[0] + 13, place[1]), 14, colour, "midleft", None)
 
-    def _lay_out(self) -> dict[int, tuple[float, float]]:
-        graph = self._graph
-        strength = np.bincount(graph.sources, abs(graph.weights), graph.nodes)
-        ranked = [int(node) for node in np.argsort(-strength, kind="stable") if strength[node]]
-        inputs = sorted([node for node in ranked if node <= graph.inputs][: (self._height - _TOP) // _LINE])
-        depths = dict.fromkeys([node for node in ranked if node > graph.inputs][:_MOST_HIDDEN], 1)
-        for source, target in zip(graph.sources.tolist(), graph.targets.tolist(), strict=True):
-            if target in depths:
-                depths[target] = max(depths[target], depths.get(source, 0) + 1)
-        places = self._column(inputs, _LEFT) | self._column(range(self._first_action, graph.nodes), _RIGHT)
-        deepest = max(depths.values(), default=0)
-        for depth in range(1, deepest + 1):
-            x = _LEFT + (_RIGHT - _LEFT) * depth / (deepest + 1)
-            places |= self._column(sorted(node for node in depths if depths[node] == depth), x)
-        return places
-
-    def _column(self, nodes: Iterable[int], x: float) -> dict[int, tuple[float, float]]:
-        nodes = list(nodes)
-        gap = (self._height - _TOP - 6) / max(len(nodes), 1)
-        return {node: (x, _TOP + (index + 0.5) * gap) for index, node in enumerate(nodes)}
-
     def _draw_links(self) -> None:
-        graph, places, picture = self._graph, self._places, self._background
+        graph, places, picture, shown = self._graph, self._places, self._background, self._links
         picture.fill(BACKGROUND)
-        links = zip(graph.weights.tolist(), graph.sources.tolist(), graph.targets.tolist(), strict=True)
-        shown = [link for link in links if link[1] in places and link[2] in places]
-        shown = sorted(shown, key=lambda link: abs(link[0]))[-_MOST_LINKS:]
-        for weight, source, target in shown:
-            colour = _tone(BACKGROUND, np.sign(weight) * 0.15 + 0.85 * weight / (abs(shown[-1][0]) or 1))
+        for source, target, weight in shown:
+            colour = _tone(BACKGROUND, np.sign(weight) * 0.15 + 0.85 * weight / (abs(shown[-1].weight) or 1))
             pygame.draw.aaline(picture, colour, places[source], places[target])
         for node, name in enumerate([*self._interface.inputs, "bias"]):
             if node in places:

@@ -1,0 +1,1 @@
+"""The views that exist for the game alone."""

@@ -1,0 +1,108 @@
+"""A NEAT graph, drawn for print."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from ai.policies.graph import Graph
+from ai.views.graph_layout import GraphLayout, Link, lay_out
+from ai.views.report.pictures import (
+    INK,
+    NEGATIVE,
+    POSITIVE,
+    SOFT,
+    Picture,
+    Table,
+    canvas,
+    figure_of,
+    shortened,
+)
+
+_MOST_INPUTS, _MOST_HIDDEN, _MOST_LINKS = 28, 12, 60
+_WIDTH, _LINE = 6.0, 0.165  # inches
+_GOLD = "#ffce3e"
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class GraphPicture(Picture):
+    graph: Graph
+    layout: GraphLayout
+    node_names: Sequence[str]
+    is_intricate = True
+
+    @classmethod
+    def of(cls, label: str, graph: Graph, inputs: Sequence[str], actions: Sequence[str]) -> "GraphPicture":
+        layout = lay_out(graph, _MOST_INPUTS, _MOST_HIDDEN, _MOST_LINKS)
+        names = [*inputs, "bias", *(f"h{number + 1}" for number in range(graph.hidden)), *actions]
+        hidden = sum(0 < across < 1 for across, _ in layout.places.values())
+        links, shown = len(graph.weights), len(layout.links)
+        nodes = (
+            f"Gold marks hidden nodes ({hidden} of {graph.hidden})." if hidden else "It has no hidden node."
+        )
+        note = (
+            "Inputs are on the left, and actions on the right. "
+            f"{nodes} "
+            "A solid blue link is positive, a dashed red one negative, and a wider one stronger. "
+        )
+        if shown < links:
+            note += f"It shows {shown} strong links, and leaves out {links - shown:,}."
+        else:
+            note += "No link is left out."
+        return cls(f"graph {label}", f"The graph: {label}", note, graph, layout, names)
+
+    def table(self) -> Table:
+        graph, drawn = self.graph, {link[:2] for link in self.layout.links}
+        links = zip(graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist(), strict=True)
+        rows = [
+            (self.node_names[source], self.node_names[target], weight, (source, target) in drawn)
+            for source, target, weight in links
+        ]
+        return ("source", "target", "weight", "drawn"), rows
+
+    def draw(self) -> Figure:
+        places, links = self.layout
+        inputs = [node for node in places if places[node][0] == 0]
+        outputs = [node for node in places if places[node][0] == 1]
+        hidden = [node for node in places if 0 < places[node][0] < 1]
+        names = {node: shortened(self.node_names[node], 32) for node in places}
+        left = 0.2 + 0.065 * max((len(names[node]) for node in inputs), default=0)
+        height = max(_LINE * max(len(inputs), 1.8 * len(hidden), 1.5 * len(outputs)), 2.4)
+        at = {node: (left + x * (_WIDTH - 0.75 - left), y * height) for node, (x, y) in places.items()}
+        axes = canvas(_WIDTH, height)
+        strongest = max((abs(link.weight) for link in links), default=0) or 1
+        direct = [link for link in links if link.source not in hidden and link.target not in hidden]
+        _draw_links(axes, direct, at, strongest)
+        _draw_dots(axes, [at[node] for node in hidden], 25, "white", "white")  # so passing links do not touch
+        _draw_links(axes, [link for link in links if link not in direct], at, strongest)
+        _draw_dots(axes, [at[node] for node in inputs], 5, SOFT, SOFT)
+        _draw_dots(axes, [at[node] for node in hidden], 17, _GOLD, INK)
+        _draw_dots(axes, [at[node] for node in outputs], 11, INK, INK)
+        for node in inputs:
+            axes.text(at[node][0] - 0.09, at[node][1], names[node], size=8, ha="right", va="center")
+        for node in hidden:
+            axes.text(*at[node], names[node], size=7.5, ha="center", va="center")
+        for node in outputs:
+            axes.text(at[node][0] + 0.14, at[node][1], names[node], size=10, weight="bold", va="center")
+        return figure_of(axes)
+
+
+def _draw_links(axes: Axes, links: Sequence[Link], at: dict[int, Point], strongest: float) -> None:
+    if links:
+        strengths = [abs(link.weight) / strongest for link in links]
+        lines = LineCollection(
+            [(at[link.source], at[link.target]) for link in links],
+            colors=[POSITIVE if link.weight > 0 else NEGATIVE for link in links],
+            linestyles=["solid" if link.weight > 0 else (0, (4, 1.2)) for link in links],
+            linewidths=[0.5 + 2.2 * strength**2 for strength in strengths],
+            alpha=[0.5 + 0.45 * strength for strength in strengths],
+        )
+        axes.add_collection(lines)
+
+
+def _draw_dots(axes: Axes, points: Sequence[Point], size: float, fill: str, edge: str) -> None:
+    across, down = [x for x, _ in points], [y for _, y in points]
+    axes.plot(across, down, "o", markersize=size, markerfacecolor=fill, markeredgecolor=edge)
