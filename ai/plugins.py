@@ -46,7 +46,8 @@ class Plugin:
         if isinstance(code, Plugin):
             return code
         if not isinstance(code, str):
-            return cls(f"{code.__module__}:{getattr(code, '__qualname__', type(code).__name__)}", given=code)
+            module = getattr(code, "__module__", type(code).__module__)
+            return cls(f"{module}:{getattr(code, '__qualname__', type(code).__name__)}", given=code)
         place = code.rpartition(":")[0]
         try:
             return cls(code, Path(place).expanduser().read_bytes() if place.endswith(".py") else None)

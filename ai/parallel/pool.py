@@ -109,8 +109,7 @@ class Pool:
 
     def _end_executor(self) -> None:
         if isinstance(self._executor, loky.ProcessPoolExecutor):
-            _break_if_stuck(self._executor)
-            self._executor.shutdown(kill_workers=True)
+            _shut_down(self._executor)
         self._executor = self._greeting = None
 
     def _is_up(self) -> bool:
@@ -163,12 +162,21 @@ def _cannot_send() -> None:
     raise RunError("your own code cannot be sent to a worker; name it as my.py:name, or use one worker")
 
 
-def _break_if_stuck(executor: Any) -> None:
-    """If a worker dies halfway through sending a result, loky waits for the rest until the pipe closes.
+# The next two functions use loky's private attributes, which is why pyproject.toml gives loky an upper
+# bound. Before raising it, run tests/trainer/test_processes.py.
 
-    This uses loky's private `_processes` and `_result_queue`, which is why pyproject.toml gives loky an
-    upper bound. Before raising it, run tests/trainer/test_processes.py.
-    """
+
+def _shut_down(executor: Any) -> None:
+    """Loky leaves a thread to free its semaphores, and warns of a leak if the program ends meanwhile."""
+    _break_if_stuck(executor)
+    feeder = executor._call_queue._thread
+    executor.shutdown(kill_workers=True)
+    if feeder:
+        feeder.join(_CHECK_SECONDS)
+
+
+def _break_if_stuck(executor: Any) -> None:
+    """If a worker dies halfway through sending a result, loky waits for the rest until the pipe closes."""
     workers = list((executor._processes or {}).values())
     if any(worker.exitcode for worker in workers):
         for worker in workers:

@@ -15,7 +15,7 @@ import psutil
 def deaf_to_ctrl_c() -> Iterator[None]:
     """Processes started within inherit a blocked SIGINT, so one cannot hit them while they import.
 
-    Loky's resource tracker is not in its documented interface: see `pool._break_if_stuck`.
+    Loky's resource tracker is not in its documented interface; pool.py uses other such parts.
     """
     if not hasattr(signal, "pthread_sigmask"):
         yield

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -124,6 +126,10 @@ def test_an_agent_gets_the_environments_own_observations_and_gives_its_own_actio
     assert score(lambda lamps: 5 + lamps.argmax(axis=1), "toy_envs:FromFive", 20) == 8
     assert score(lambda shown: np.stack([2 * shown, 0 * shown], axis=2), "toy_envs:Aim", 20) == 0
     assert score(lambda hands: hands[0] < 17, "Blackjack-v1", 500) > -0.2
+
+
+def test_an_agent_need_not_have_a_module():
+    assert score(SimpleNamespace(act=partial(np.argmax, axis=1)), "toy_envs:Door") == 8
 
 
 def test_an_agent_with_memory_plays_one_episode_at_a_time():
