@@ -17,8 +17,8 @@ from distributed import Client
 import ai
 import crossy
 from ai.experiments.tuning.search import tune
+from ai.parallel import cluster as cluster_module
 from ai.parallel.cluster import ClusterPool
-from ai.training import cluster as cluster_module
 
 HOST = "127.0.0.1"
 QUIET = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]
