@@ -58,6 +58,9 @@ def test_each_learner_has_a_valid_default_space(algo, env):
     base = resolve({"algo": algo, "env": env})
     space, tried = default_space(base, {}), []
     assert space.keys() == DEFAULT_SPACES[algo].keys()
+    for name, values in space.items():
+        low, *_, high = sorted(values) if isinstance(values, list) else (values.low, values.high)
+        assert low <= base.learner[name] <= high
     for number in range(5):
         tried.append(Trial(number=number, settings=propose(space, "random", 0, [], tried)))
         assert tried[-1].settings.items() <= varied(base, tried[-1].settings).learner.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,37 +19,49 @@ _DIGITS = 4  # significant ones, in a value drawn from a range
 _EXAMPLE = '{"pop": [32, 64], "sigma": {"low": 0.1, "high": 1, "log": true}}'
 
 
-def _log(low: float, high: float) -> dict[str, Any]:
-    return {"low": low, "high": high, "log": True}
+class Around(NamedTuple):
+    """From the study's own value divided by `factor`, to that value times `factor`.
+
+    So a default space suits any task, however much the learner's defaults differ between them.
+    """
+
+    factor: float
+    at_most: float = np.inf
+
+    def values(self, centre: float) -> list[int] | dict[str, Any]:
+        low, high = centre / self.factor, min(centre * self.factor, self.at_most)
+        if isinstance(centre, int):
+            return [max(round(low), 1), centre, round(high)]
+        return {"low": float(f"{low:.2g}"), "high": float(f"{high:.2g}"), "log": True}
 
 
-_POPULATION = {"pop": [32, 64, 128], "maps": [3, 4, 8]}
+_GAMMAS = [0.9, 0.93, 0.96, 0.99, 0.995]
 _Q_LEARNING = {
-    "lr": _log(3e-4, 1e-2),
-    "gamma": [0.9, 0.93, 0.97, 0.99],
+    "lr": Around(5),
+    "gamma": _GAMMAS,
     "n_step": [1, 3, 5],
-    "target_every": [16, 32, 128],
-    "explore": _log(0.03, 0.5),
+    "target_every": Around(3),
+    "explore": Around(3, at_most=1),
 }
 _ACTOR_CRITIC = {
-    "lr": _log(3e-4, 1e-2),
+    "lr": Around(5),
     "muon_lr": [0, 0.006, 0.012, 0.024],
-    "gamma": [0.9, 0.93, 0.96, 0.99],
-    "gae_lambda": {"low": 0.1, "high": 0.95},
-    "entropy": _log(5e-3, 0.2),
-    "value_weight": _log(0.5, 60),
+    "gamma": _GAMMAS,
+    "gae_lambda": {"low": 0.1, "high": 0.98},
+    "entropy": Around(4),
+    "value_weight": Around(4),
 }
+_SELECTION = {"pop": Around(2), "survival": Around(2, at_most=1)}
 DEFAULT_SPACES: dict[str, dict[str, Any]] = {
-    "neat": _POPULATION
-    | {"add_link": _log(0.02, 1), "weight_sigma": _log(0.05, 0.8), "survival": _log(0.1, 0.5)},
-    "cmaes": _POPULATION | {"sigma": _log(0.05, 2)},
-    "es": _POPULATION | {"sigma": _log(0.2, 2), "lr": _log(0.02, 0.2)},
-    "ga": _POPULATION | {"add_sigma": _log(0.05, 1), "survival": _log(0.1, 0.5), "parents": [2, 4, 8]},
+    "neat": _SELECTION | {"add_link": Around(5, at_most=1), "weight_sigma": Around(4)},
+    "cmaes": {"pop": Around(2), "sigma": Around(4)},
+    "es": {"pop": Around(2), "sigma": Around(3), "lr": Around(3)},
+    "ga": _SELECTION | {"add_sigma": Around(4), "parents": Around(2)},
     "dqn": _Q_LEARNING,
     "ddqn": _Q_LEARNING,
-    "ppo": _ACTOR_CRITIC | {"epochs": [1, 2, 4], "clip": [0.1, 0.2, 0.3]},
-    "a2c": _ACTOR_CRITIC | {"rollout": [4, 8, 16]},
-    "erl": {"pop": [64, 128, 256], "lr": _log(5e-4, 5e-2), "add_sigma": _log(0.1, 1)},
+    "ppo": _ACTOR_CRITIC | {"epochs": Around(2), "clip": [0.1, 0.2, 0.3]},
+    "a2c": _ACTOR_CRITIC | {"rollout": Around(2)},
+    "erl": {"pop": Around(2), "lr": Around(10), "add_sigma": Around(3)},
 }
 
 
@@ -102,11 +114,15 @@ def varied(base: Config, settings: Mapping[str, Any]) -> Config:
 
 
 def default_space(base: Config, fixed: Mapping[str, Any]) -> Space:
-    """The learner's own space, less the settings that are `fixed`."""
+    """The learner's own space, less the settings that are `fixed`, or switched off by a 0."""
     algo = base.run.algo
     if algo not in DEFAULT_SPACES:
         raise InputError(f"{algo} has no default space; give --space FILE, which holds JSON like {_EXAMPLE}")
-    free = {name: values for name, values in DEFAULT_SPACES[algo].items() if not is_among(name, fixed, algo)}
+    free = {
+        name: values.values(base.learner[name]) if isinstance(values, Around) else values
+        for name, values in DEFAULT_SPACES[algo].items()
+        if not is_among(name, fixed, algo) and (base.learner[name] or not isinstance(values, Around))
+    }
     if not free:
         raise InputError(f"--set fixes all that the default space of {algo} varies; give --space FILE")
     return read_space(free, base, {})
