@@ -94,7 +94,7 @@ def _closing_lines(result: "Result") -> str:
         )
     start = "" if result.start_eval is None else f"; it started from {score_text(result.start_eval)}"
     lines.append(
-        f"best_eval {score_text(result.best_eval)} (the highest validation mean, so a selected maximum){start}"
+        f"best_eval {score_text(result.best_eval)} (the highest validation mean: a selected maximum){start}"
     )
     if result.improved is False and result.start_eval is not None:
         lines.append("this run gained nothing: the saved model is the one that it started from")
