@@ -150,7 +150,7 @@ class Dqn(GradientLearner):
         self.target = deepcopy(self.net)
         self.buffers = []
         for shard in self.shards:
-            capacity = settings.buffer * shard.size // settings.envs
+            capacity = settings.buffer * shard.size // self.settings.envs
             self.buffers.append(
                 ReplayBuffer(capacity, shard.envs.observations, settings.n_step, settings.gamma)
             )

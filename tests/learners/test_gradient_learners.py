@@ -95,3 +95,11 @@ def test_centring_gives_the_critic_the_mean_value_through_its_bias():
     learner = make(A2c, gamma=0.8, lr=1e-9, normalise_rewards=False)
     train(learner, 2)
     assert learner.nets[-1].layers()[-1][-1, -1] == pytest.approx(5, abs=0.05)
+
+
+def test_a_task_with_one_environment_gets_batches_of_the_same_size():
+    arena = ToyArena()
+    arena.max_environments = 1
+    learner = make(Ppo, arena, envs=6, shards=2, rollout=5)
+    assert [shard.size for shard in learner.shards] == [1]
+    assert len(learner.collect()[0][0].actions) == 30

@@ -49,7 +49,7 @@ class Cue:
 
 
 class ToyArena:
-    inputs, mirror = 1, None
+    inputs, mirror, max_environments = 1, None, None
 
     def __init__(self, toy=OneState, action_space=None, **keywords):
         self.toy, self.keywords, self.action_space = toy, keywords, action_space or Discrete(3)

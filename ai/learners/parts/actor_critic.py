@@ -23,8 +23,6 @@ _NARROWER = -1.0  # added to a Gaussian's first log_std when fine-tuning: a mode
 
 
 class ActorCriticSettings(GradientSettings):
-    rollout: int = Field(128, ge=1, le=100_000)
-    """Steps of each environment between updates."""
     gae_lambda: Share = 0.95
     """How far advantages look ahead: 0 trusts the critic, 1 the returns."""
     entropy: float = Field(0.003, ge=0)

@@ -33,6 +33,8 @@ class GradientSettings(Settings):
     """Sizes of the hidden ReLU layers."""
     envs: int = Field(16, ge=1, le=65_536)
     """Environments stepped together."""
+    rollout: int = Field(128, ge=1, le=100_000)
+    """Steps of each environment between updates."""
     shards: int = Field(1, ge=1, le=16)
     """Environments and batches are split into this many parts, which can run on separate cores."""
     lr: Positive = 0.001
@@ -80,6 +82,7 @@ class GradientLearner(Learner):
     def __init__(
         self, settings: GradientSettings, arena: BatchArena, rng: np.random.Generator, outputs: Sequence[int]
     ) -> None:
+        settings = _within(arena.max_environments, settings)
         super().__init__(settings, arena, rng)
         keep_freed_memory()
         self.nets = [Mlp((arena.inputs, *settings.hidden, count), rng) for count in outputs]
@@ -167,3 +170,11 @@ class GradientLearner(Learner):
         settings = self.settings
         envs = self.arena.environments(count, settings.drills, settings.drill_again)
         return TerminationPenalty(envs, settings.termination_cost) if settings.termination_cost else envs
+
+
+def _within(max_envs: int | None, settings: GradientSettings) -> GradientSettings:
+    """If the task allows fewer environments, rollouts grow longer, so that batches keep their size."""
+    if max_envs is None or settings.envs <= max_envs:
+        return settings
+    rollout = settings.rollout * settings.envs // max_envs
+    return settings.model_copy(update={"envs": max_envs, "rollout": rollout})
