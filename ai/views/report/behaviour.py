@@ -13,7 +13,7 @@ from ai.views.report.graphs import GraphPicture
 from ai.views.report.pictures import Picture
 from ai.views.report.plots import Dataset, Plot
 from ai.views.report.sheets import Sheet
-from ai.views.report.sources import Group
+from ai.views.report.sources import RunGroup
 from ai.views.report.trees import TreePicture
 from ai.views.report.weights import WeightMap
 from ai.views.stage import Tally
@@ -27,7 +27,7 @@ _SHEET_KEY = (
 )
 
 
-def behaviour_plots(groups: Sequence[Group]) -> Iterator[Picture]:
+def behaviour_plots(groups: Sequence[RunGroup]) -> Iterator[Picture]:
     played = [
         (group, np.concatenate([one.episodes for one in group.evaluations.values()]))
         for group in groups
@@ -65,7 +65,7 @@ def reaching(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return levels, 100 * (1 - np.searchsorted(ordered, levels) / len(ordered))
 
 
-def last_chance_sheets(groups: Sequence[Group]) -> Iterator[Picture]:
+def last_chance_sheets(groups: Sequence[RunGroup]) -> Iterator[Picture]:
     for group in groups:
         name, _, task = group.best
         if name in group.evaluations:
@@ -76,7 +76,7 @@ def last_chance_sheets(groups: Sequence[Group]) -> Iterator[Picture]:
                 )
 
 
-def policy_pictures(groups: Sequence[Group]) -> Iterator[Picture]:
+def policy_pictures(groups: Sequence[RunGroup]) -> Iterator[Picture]:
     for label, model, task in (group.best for group in groups):
         policy, names, spot = model.policy, (model.interface.inputs, task.action_names), stage_of(task).spot
         if isinstance(policy, Graph):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ai.views.measures import measure
 from ai.views.report.plots import Dataset, Plot
-from ai.views.report.sources import Group, LoggedRun
+from ai.views.report.sources import LoggedRun, RunGroup
 
 Metrics = dict[str, np.ndarray]
 Curve = tuple[np.ndarray, np.ndarray]  # x and y
@@ -42,7 +42,7 @@ _TOGETHER = (
 )
 
 
-def learning_plots(groups: Sequence[Group]) -> list[Plot]:
+def learning_plots(groups: Sequence[RunGroup]) -> list[Plot]:
     plots = [
         _plot(
             "validation-steps",
@@ -77,7 +77,7 @@ def learning_plots(groups: Sequence[Group]) -> list[Plot]:
     return [plot for plot in plots if plot.datasets]
 
 
-def learner_plots(groups: Sequence[Group]) -> list[Plot]:
+def learner_plots(groups: Sequence[RunGroup]) -> list[Plot]:
     """Of the groups of one learner: species, columns that belong together, and its other columns."""
     firsts = [(group, run) for group in groups for run in group.shown[:1]]
     plots = [_species(group, run) for group, run in firsts if f"{_SPECIES_ID}1" in run.metrics]
@@ -97,7 +97,7 @@ def learner_plots(groups: Sequence[Group]) -> list[Plot]:
     return [plot for plot in plots if plot.datasets]
 
 
-def _column_plots(groups: Sequence[Group], column: str) -> Iterator[Plot]:
+def _column_plots(groups: Sequence[RunGroup], column: str) -> Iterator[Plot]:
     """One plot, unless the groups' settings make the column measure different things."""
     learner, alike = groups[0].learner, defaultdict(list)
     what = measure(column, learner)
@@ -139,11 +139,11 @@ def _plot(
     return Plot(name, title, note, x_label, y_label, datasets, "lines", log_x, allows_log_y)
 
 
-def _bands(groups: Sequence[Group], curve: Callable[[Metrics], Curve]) -> list[Dataset]:
+def _bands(groups: Sequence[RunGroup], curve: Callable[[Metrics], Curve]) -> list[Dataset]:
     return [one for group in groups if (one := _band(group.label, group.number, group, curve))]
 
 
-def _band(label: str, number: int, group: Group, curve: Callable[[Metrics], Curve]) -> Dataset | None:
+def _band(label: str, number: int, group: RunGroup, curve: Callable[[Metrics], Curve]) -> Dataset | None:
     """One run's curve, or the mean and the range of several. A run that ends early keeps its last value."""
     curves = [_thinned(*curve(run.metrics)) for run in group.shown]
     curves = [(x, y) for x, y in curves if len(x)]
@@ -165,7 +165,7 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> Curve:
     return np.add.reduceat(x, starts) / sizes, np.add.reduceat(y, starts) / sizes
 
 
-def _species(group: Group, run: LoggedRun) -> Plot:
+def _species(group: RunGroup, run: LoggedRun) -> Plot:
     """A layer for each of the largest species over the run, oldest lowest, and one for the rest."""
     metrics = run.metrics
     ranks = [name.removeprefix(_SPECIES_ID) for name in metrics if name.startswith(_SPECIES_ID)]

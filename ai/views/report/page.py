@@ -15,7 +15,7 @@ from ai.experiments.benchmark.standings import Standings
 from ai.views.report.clips import Clip
 from ai.views.report.pictures import Picture
 from ai.views.report.sheets import Sheet
-from ai.views.report.sources import Group, LoggedRun, Sources
+from ai.views.report.sources import LoggedRun, RunGroup, Sources
 from ai.wording import printable, rules_note, score_text, setting_text
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
@@ -109,7 +109,7 @@ def _runs(sources: Sources) -> str:
     return f'<div class="card">{note}{table}{_list(dict.fromkeys(notes))}</div>'
 
 
-def _models(groups: Sequence[Group]) -> str:
+def _models(groups: Sequence[RunGroup]) -> str:
     rows, notes = [], []
     for group in groups:
         assert group.model is not None
@@ -131,7 +131,7 @@ def _summary(run: LoggedRun) -> dict[str, Any]:
     return {} if run.facts["state"] == "damaged" else run.folder.summary() or {}
 
 
-def _run_row(group: Group, run: LoggedRun, summary: dict[str, Any]) -> list[Any]:
+def _run_row(group: RunGroup, run: LoggedRun, summary: dict[str, Any]) -> list[Any]:
     facts, bounds = run.facts, summary.get("test_ci95")
     spent = [int(run.metrics["steps"][-1]), run.metrics["seconds"][-1]] if run.metrics else [None, None]
     scores = [facts["best_eval"], facts["test_score"], _interval(bounds)]
@@ -187,7 +187,7 @@ def _inline(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _settings(groups: Sequence[Group]) -> str:
+def _settings(groups: Sequence[RunGroup]) -> str:
     """Those that differ from one group to another, and then those that all share."""
     columns = [
         {

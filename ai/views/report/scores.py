@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from ai.experiments.benchmark.standings import Standings
 from ai.views.report.pictures import Picture
 from ai.views.report.plots import Estimate, PointPlot
-from ai.views.report.sources import Group
+from ai.views.report.sources import RunGroup
 
 
-def final_scores(standings: Standings, groups: Sequence[Group]) -> list[Picture]:
+def final_scores(standings: Standings, groups: Sequence[RunGroup]) -> list[Picture]:
     numbers = {group.label: group.number for group in groups}
     finished = [run for run in standings.runs if run.state == "finished"]
     rows = [line for line in standings.algos if line.runs]

@@ -60,7 +60,7 @@ class LoggedRun:
 
 
 @dataclass(frozen=True)
-class Group:
+class RunGroup:
     """The runs that share a line in a plot: one run, or the seeds of a benchmark's row; or else a model."""
 
     label: str
@@ -98,7 +98,7 @@ class Group:
 @dataclass(frozen=True)
 class Sources:
     paths: list[Path] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[RunGroup] = field(default_factory=list)
     benchmarks: list[Standings] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what is left out, and why
 
@@ -192,7 +192,7 @@ class Sources:
         taken = {group.label for group in self.groups}
         options = (label, f"{label} ({home.name})", f"{label} ({home})")
         label = next((one for one in options if one not in taken), options[-1])
-        self.groups.append(Group(label, len(self.groups), runs, model, bench))
+        self.groups.append(RunGroup(label, len(self.groups), runs, model, bench))
 
 
 def _find(name: Any, logdir: str | Path) -> BenchFolder | RunFolder | Model:
@@ -211,7 +211,9 @@ def _compared(bench: BenchFolder, label: str, agents: Mapping[str, Any]) -> Mode
     return find_player(agents.get(label, stored))
 
 
-def _enter(group: Group, player: Model | LoggedRun, env: str | None, settings: Mapping[str, Any]) -> Entrant:
+def _enter(
+    group: RunGroup, player: Model | LoggedRun, env: str | None, settings: Mapping[str, Any]
+) -> Entrant:
     name, given = group.label, {"env": env if env == group.env else None, **settings}
     refuse_named_code({"env": group.env}, given, "it")
     if isinstance(player, LoggedRun):

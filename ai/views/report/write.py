@@ -17,7 +17,7 @@ from ai.views.report.curves import learner_plots, learning_plots
 from ai.views.report.page import Section, page
 from ai.views.report.pictures import Picture
 from ai.views.report.scores import final_scores
-from ai.views.report.sources import Group, Sources
+from ai.views.report.sources import RunGroup, Sources
 from ai.views.viewer import MAX_RACERS
 from ai.wording import printable
 from crossy.errors import InputError
@@ -88,7 +88,7 @@ def sections_of(sources: Sources) -> list[Section]:
     return sections
 
 
-def _portrayed(sources: Sources) -> list[Group]:
+def _portrayed(sources: Sources) -> list[RunGroup]:
     played = [group for group in sources.groups if group.entrants]
     if len(played) > MAX_PORTRAITS:
         sources.note(
