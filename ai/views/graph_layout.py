@@ -10,7 +10,7 @@ from ai.policies.graph import Graph
 class Link(NamedTuple):
     source: int
     target: int
-    weight: float
+    influence: float  # signed; see `ai.views.influence`
 
 
 class GraphLayout(NamedTuple):
@@ -18,13 +18,15 @@ class GraphLayout(NamedTuple):
     links: list[Link]  # weakest first, so that strong ones are drawn on top
 
 
-def lay_out(graph: Graph, most_inputs: int, most_hidden: int, most_links: int) -> GraphLayout:
+def lay_out(
+    graph: Graph, influences: np.ndarray, most_inputs: int, most_hidden: int, most_links: int
+) -> GraphLayout:
     """Hidden nodes, which are what evolution has added, come first, each with its strongest link in and out.
 
     The strongest of the other links fill the room that is left.
     """
-    links = list(map(Link, graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist()))
-    links.sort(key=lambda link: -abs(link.weight))
+    links = list(map(Link, graph.sources.tolist(), graph.targets.tolist(), influences.tolist()))
+    links = sorted((link for link in links if link.influence), key=lambda link: -abs(link.influence))
     outputs = range(graph.nodes - graph.actions, graph.nodes)
     hidden: set[int] = set()
     while len(hidden) < most_hidden:  # from the actions backward, so that each has a way to one
@@ -48,7 +50,7 @@ def lay_out(graph: Graph, most_inputs: int, most_hidden: int, most_links: int) -
             break
     places = _column(sorted(inputs), 0) | _column(list(outputs), 1)
     places |= _hidden_places(hidden, shown, places)
-    return GraphLayout(places, sorted(shown, key=lambda link: abs(link.weight)))
+    return GraphLayout(places, sorted(shown, key=lambda link: abs(link.influence)))
 
 
 def _hidden_places(

@@ -10,14 +10,14 @@ class Measure(NamedTuple):
     log_scale: bool = False
 
 
-_FITNESS, _REWARD = ("fitness", "reward", "drills"), ("reward", "gamma")
+_FITNESS, _REWARD = ("fitness", "reward", "drills", "termination_cost"), ("reward", "gamma")
 
 # By column, or by "learner column" where one learner means something else by it.
 MEASURES = {
     # Evolution
     "fitness_mean": Measure(
         "Mean fitness",
-        "The average candidate. It moves with the luck of each generation's maps, so judge by validation.",
+        "The average candidate. It moves with the luck of each generation's episodes, so judge by validation.",
         _FITNESS,
     ),
     "fitness_best": Measure(
@@ -30,6 +30,14 @@ MEASURES = {
         "Spread of the weights", "How much candidates differ in a weight. Near 0, the search has stopped."
     ),
     "maps": Measure("Maps for each candidate", "More maps make fitness less noisy, and cost more steps."),
+    "trials": Measure(
+        "Short trials for each candidate", "More of them make fitness less noisy, late in the run."
+    ),
+    "trials_lost": Measure(
+        "Share of trials lost",
+        "It falls with skill, but not to 0: many trials start just before a death.",
+        _FITNESS,
+    ),
     "sigma": Measure(
         "Step size σ", "It grows while steps agree in direction, and shrinks near an optimum.", log_scale=True
     ),
@@ -62,7 +70,7 @@ MEASURES = {
     "entropy": Measure(
         "Entropy of the policy", "How random its actions are. After an early plunge, it explores no more."
     ),
-    "kl": Measure("Policy change in an update", "The KL divergence. Above about 0.05, lower lr or epochs."),
+    "kl": Measure("Policy change in an update", "The KL divergence. Above about 0.02, lower lr or epochs."),
     "clip_fraction": Measure(
         "Share of samples clipped", "Up to 0.2 is usual. Much more means that the steps are too large."
     ),
@@ -73,6 +81,9 @@ MEASURES = {
     "epsilon": Measure("Exploration rate ε", "The share of training actions that are random."),
     # Learning within a life
     "birth_score": Measure("Score at birth", "What the genes alone achieve."),
+    "late_score": Measure(
+        "Score late in a life", "The last quarter of its maps. Above the score at birth, it learned."
+    ),
     "life_score": Measure("Score after learning", "What the same individuals achieve at the end of life."),
 }
 

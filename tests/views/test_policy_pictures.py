@@ -19,37 +19,40 @@ def words(picture):
     return {text.get_text() for text in picture.draw().axes[0].texts}
 
 
-def weight_map(inputs, *layers, stage=GameStage):
-    return WeightMap.of("m", Network.from_layers(layers), inputs, ACTION_NAMES, stage().spot)
+def weight_map(inputs, *layers, stage=GameStage, deviations=1):
+    seen = np.array([[-1], [1]]) * np.broadcast_to(deviations, len(inputs))
+    return WeightMap.of("m", Network.from_layers(layers), seen, inputs, ACTION_NAMES, stage().spot)
 
 
 def test_a_weak_hidden_node_stands_out_among_strong_links():
     links = [(99, 101, 0.01), *((node, 102, 1 + node) for node in range(99)), (101, 102, -0.01)]
     sources, targets, weights = map(np.array, zip(*links, strict=True))
-    names = [f"in{node}" for node in range(100)]
-    picture = GraphPicture.of("m", Graph(100, 5, 1, sources, targets, weights), names, ACTION_NAMES)
-    assert words(picture) == {"h1", *ACTION_NAMES, *names[-28:]}
-    assert "shows 29 strong links, and leaves out 72" in picture.note
+    names, seen = [f"in{node}" for node in range(100)], np.array([[-2], [2]]) * np.ones(100)
+    seen[:, 98] = 5  # the largest weight reads an input that never changes
+    picture = GraphPicture.of("m", Graph(100, 5, 1, sources, targets, weights), seen, names, ACTION_NAMES)
+    assert words(picture) == {"h1", *ACTION_NAMES, *names[71:98], names[99]}
+    assert "shows 29 links, and leaves out 72" in picture.note
     rows = list(picture.table()[1])
-    assert len(rows) == 101 and rows[-1] == ("h1", "up", -0.01, True) and sum(row[3] for row in rows) == 29
+    assert len(rows) == 101 and rows[-1] == ("h1", "up", -0.01, pytest.approx(-0.01 * 0.01), True)
+    assert sum(row[4] for row in rows) == 29
 
 
 def test_a_graph_without_links_is_drawn():
-    picture = GraphPicture.of("m", Graph(2, 5, 0, *np.zeros((3, 0), int)), "ab", ACTION_NAMES)
+    picture = GraphPicture.of("m", Graph(2, 5, 0, *np.zeros((3, 0), int)), np.eye(2), "ab", ACTION_NAMES)
     assert words(picture) == set(ACTION_NAMES)
 
 
 def test_a_weight_lies_on_its_cell():
     inputs = ["ahead2_left1_safe", "behind_centre_safe", "ahead1_flow", "idle", "mine"]
     weights = np.zeros((6, 5))
-    weights[0, 2] = 3
-    picture = weight_map(inputs, weights)
+    weights[:2, 2] = 3, 30
+    picture = weight_map(inputs, weights, deviations=[1, 0.01, 1, 1, 1])
     cells, lanes, others = picture.boards
     assert cells.inputs.tolist() == [[0, -1, -1], [-1, -1, -1], [-1, -1, -1], [-1, 1, -1]]
-    assert (lanes.inputs.ravel().tolist(), others.names) == ([-1, 2, -1, -1], ["idle", "mine", "bias"])
+    assert (lanes.inputs.ravel().tolist(), others.names) == ([-1, 2, -1, -1], ["idle", "mine"])
     axes = picture.draw().axes[0]
     squares, colours = axes.collections[-1].get_paths(), axes.collections[-1].get_facecolors()
-    bluest = squares[np.argmin(colours[:30, 0])].vertices[:4].mean(axis=0)
+    bluest = squares[np.argmin(colours[:25, 0])].vertices[:4].mean(axis=0)
     dot = axes.lines[0].get_xydata()[2]  # the player, on the board of the action left
     assert bluest - dot == pytest.approx([-1, -2])
 
@@ -65,7 +68,7 @@ def test_a_first_layer_over_the_grid_has_every_input_once():
 def test_of_many_plain_inputs_the_strongest_are_shown():
     names = [f"in{number}" for number in range(99)]
     picture = weight_map(names, -np.arange(500).reshape(100, 5), stage=Stage)
-    assert "28 weakest" in picture.note and set(names) & words(picture) == set(names[28:])
+    assert "27 weakest" in picture.note and set(names) & words(picture) == set(names[27:])
 
 
 def test_a_small_tree_is_whole_and_a_large_one_is_folded():

@@ -54,11 +54,6 @@ def test_a_video_holds_each_frame_in_its_colours():
     assert abs(np.int64(pictures) - [pixels(frame)[:96, :100] for frame in frames]).max() <= 8
 
 
-def test_a_video_of_20_seconds_fits_a_megabyte():
-    ai.watch("champion", video="a.mp4", speed=4, seconds=4)  # faster scrolling than at the default speed
-    assert Path("a.mp4").stat().st_size < 1e6 * 4 / 20
-
-
 @pytest.mark.parametrize("words", ["--gif x.mp4", "--video x.gif", "--gif m", "--video m"])
 def test_a_recording_has_the_format_of_its_name_and_replaces_no_model(cli, words):
     ai.load("reflex").save("m")

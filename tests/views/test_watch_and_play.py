@@ -107,6 +107,11 @@ def test_the_window_goes_on_to_other_maps_unless_one_is_named(cli, keys, options
     assert cli("watch", "forward", "--speed", 64, *SMALL, *options).out.startswith("map 0:") != roams
 
 
+def test_the_window_outlives_the_episodes_of_an_environment_that_uses_pygame(cli, keys):
+    keys({1: pygame.K_n, 2: pygame.K_r, 3: pygame.K_n, 4: pygame.K_ESCAPE})
+    assert cli("watch", "random", "--env", "CartPole-v1", *SMALL).out.startswith("map 2:")
+
+
 @pytest.mark.parametrize("timed", ["ttc", "slack"])
 def test_the_overlay_has_the_cells_that_the_model_reads(timed):
     model = graph_model(f"ahead1_centre_{timed}", "ahead1_left1_safe", "here_right1_ttc")

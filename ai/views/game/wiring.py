@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ai.policies.base import Programs
-from ai.policies.forward import run_programs
 from ai.policies.graph import Graph
+from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.task import GameTask
 from ai.tasks.model import Model
 from ai.views.graph_layout import lay_out
+from ai.views.influence import NodeReader, link_influences, typical_inputs
 from crossy import InputError
 from crossy.render import draw_text, pygame
 from crossy.render.panels import BACKGROUND, BLUE, GOLD, GREY, RED, RULE
@@ -23,10 +24,16 @@ class Wiring:
     def __init__(self, model: Model | None, height: int) -> None:
         if model is None or not isinstance(model.policy, Graph):
             raise InputError("--network draws the graphs that NEAT grows; give such a model, or leave it out")
+        assert isinstance(model.interface, GameInterface)
         self._graph, self._interface = model.policy, model.interface
         self._first_action = self._graph.nodes - self._graph.actions
-        self._packed = Programs.pack([self._graph])
-        places, self._links = lay_out(self._graph, (height - _TOP) // _LINE, _MOST_HIDDEN, _MOST_LINKS)
+        self._reader = NodeReader(self._graph)
+        influences = link_influences(
+            self._graph, typical_inputs(self._graph, GameTask(model.interface, None))
+        )
+        places, self._links = lay_out(
+            self._graph, influences, (height - _TOP) // _LINE, _MOST_HIDDEN, _MOST_LINKS
+        )
         self._places = {
             node: (_LEFT + across * (_RIGHT - _LEFT), _TOP + down * (height - _TOP - 6))
             for node, (across, down) in places.items()
@@ -36,13 +43,7 @@ class Wiring:
 
     def activity(self, observation: np.ndarray) -> np.ndarray:
         """The value of each node."""
-        packed = self._packed
-        inputs = self._interface.read(observation.reshape(1, -1))
-        slots = np.zeros(packed.slots, np.float32)
-        out = np.empty((1, self._graph.actions), np.float32)
-        programs = packed.code, packed.weights, packed.code_starts, packed.weight_starts
-        run_programs(*programs, np.zeros(1, np.int64), inputs, 0, slots, out)
-        return np.nan_to_num(slots[: self._graph.nodes])
+        return self._reader.values(self._interface.read(observation.reshape(1, -1)))[0]
 
     def draw(self, surface: pygame.Surface, observation: np.ndarray, action: int) -> None:
         surface.blit(self._background)
@@ -59,8 +60,10 @@ class Wiring:
     def _draw_links(self) -> None:
         graph, places, picture, shown = self._graph, self._places, self._background, self._links
         picture.fill(BACKGROUND)
-        for source, target, weight in shown:
-            colour = _tone(BACKGROUND, np.sign(weight) * 0.15 + 0.85 * weight / (abs(shown[-1].weight) or 1))
+        for source, target, influence in shown:
+            colour = _tone(
+                BACKGROUND, np.sign(influence) * 0.15 + 0.85 * influence / abs(shown[-1].influence)
+            )
             pygame.draw.aaline(picture, colour, places[source], places[target])
         for node, name in enumerate([*self._interface.inputs, "bias"]):
             if node in places:

@@ -9,6 +9,7 @@ from ai.policies.graph import Graph
 from ai.policies.network import Network
 from ai.policies.tree import Tree
 from ai.tasks.base import Task
+from ai.views.influence import typical_inputs
 from ai.views.report.graphs import GraphPicture
 from ai.views.report.pictures import Picture
 from ai.views.report.plots import Dataset, Plot
@@ -77,14 +78,16 @@ def last_chance_sheets(groups: Sequence[RunGroup]) -> Iterator[Picture]:
 
 
 def policy_pictures(groups: Sequence[RunGroup]) -> Iterator[Picture]:
-    for label, model, task in (group.best for group in groups):
-        policy, names, spot = model.policy, (model.interface.inputs, task.action_names), stage_of(task).spot
+    for label, model, task in (group.best for group in groups if group.best.name in group.evaluations):
+        actions = [name if name.isalpha() else f"action {name}" for name in task.action_names]
+        policy, names, spot = model.policy, (model.interface.inputs, actions), stage_of(task).spot
         if isinstance(policy, Graph):
-            yield GraphPicture.of(label, policy, *names)
+            seen = typical_inputs(policy, task)
+            yield GraphPicture.of(label, policy, seen, *names)
             direct = " These are the graph's links that run straight from an input to an action."
-            yield WeightMap.of(label, policy.parts()[0], *names, spot, direct)
-        elif isinstance(policy, Network):
-            yield WeightMap.of(label, policy, *names, spot)
+            yield WeightMap.of(label, policy.parts()[0], seen, *names, spot, direct)
+        elif isinstance(policy, Network) and policy.inputs:
+            yield WeightMap.of(label, policy, typical_inputs(policy, task), *names, spot)
         elif isinstance(policy, Tree):
             yield TreePicture.of(label, policy, *names)
 

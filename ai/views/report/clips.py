@@ -10,6 +10,7 @@ from ai.views.recording import frames
 from ai.views.stages import stage_of
 from ai.views.video import write_video
 from ai.views.viewer import Entrant, Viewing
+from ai.wording import score_text
 
 _FPS = 15
 _ALONE = Viewing(seconds=5, size=(280, 224))
@@ -35,4 +36,10 @@ class Clip(NamedTuple):
                 f"The start of map {seed}, at {viewing.speed:g} times real speed. One map proves nothing."
             )
             return cls("The race", caption, file.getvalue(), True)
-        return cls(entrants[0].name, f"The start of {viewer.episodes[0]}", file.getvalue(), False)
+        score = viewer.episodes[0].score
+        return cls(
+            entrants[0].name,
+            f"The start of map {seed}, where it scores {score}.",
+            file.getvalue(),
+            False,
+        )

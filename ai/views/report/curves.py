@@ -62,14 +62,14 @@ def learning_plots(groups: Sequence[RunGroup]) -> list[Plot]:
         _plot(
             "training",
             "Training score",
-            "The mean of all training episodes, exploration and weak candidates too.",
+            "The mean of the whole episodes played in training, with whatever exploration they hold.",
             "training score",
             _bands(groups, _column("score_mean")),
         ),
         _plot(
             "gap",
             "Gap between training and validation",
-            "The training mean less the validation mean. Below 0 is usual, since training explores.",
+            "The training mean less the validation mean. Below 0 is usual where training explores.",
             "training − validation",
             _bands(groups, training_gap),
         ),

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from ai.policies.graph import Graph
 from ai.views.graph_layout import GraphLayout, Link, lay_out
+from ai.views.influence import link_influences
 from ai.views.report.pictures import (
     INK,
     NEGATIVE,
@@ -30,38 +32,46 @@ Point = tuple[float, float]
 @dataclass(frozen=True)
 class GraphPicture(Picture):
     graph: Graph
+    influences: np.ndarray
     layout: GraphLayout
     node_names: Sequence[str]
     is_intricate = True
 
     @classmethod
-    def of(cls, label: str, graph: Graph, inputs: Sequence[str], actions: Sequence[str]) -> "GraphPicture":
-        layout = lay_out(graph, _MOST_INPUTS, _MOST_HIDDEN, _MOST_LINKS)
+    def of(
+        cls, label: str, graph: Graph, seen: np.ndarray, inputs: Sequence[str], actions: Sequence[str]
+    ) -> "GraphPicture":
+        """`seen` is a sample of its inputs in play."""
+        influences = link_influences(graph, seen)
+        layout = lay_out(graph, influences, _MOST_INPUTS, _MOST_HIDDEN, _MOST_LINKS)
         names = [*inputs, "bias", *(f"h{number + 1}" for number in range(graph.hidden)), *actions]
         hidden = sum(0 < across < 1 for across, _ in layout.places.values())
         links, shown = len(graph.weights), len(layout.links)
         nodes = (
-            f"Gold marks hidden nodes ({hidden} of {graph.hidden})." if hidden else "It has no hidden node."
+            f"Gold marks hidden nodes ({hidden} of {graph.hidden})."
+            if hidden
+            else "It has no hidden node at work."
         )
         note = (
             "Inputs are on the left, and actions on the right. "
             f"{nodes} "
-            "A solid blue link is positive, a dashed red one negative, and a wider one stronger. "
+            "A solid blue link is positive, and a dashed red one negative. A wider one has more influence: "
+            "its weight times the standard deviation of its source in play. "
         )
         if shown < links:
-            note += f"It shows {shown} strong links, and leaves out {links - shown:,}."
+            note += f"It shows {shown} links, and leaves out {links - shown:,}."
         else:
             note += "No link is left out."
-        return cls(f"graph {label}", f"The graph: {label}", note, graph, layout, names)
+        return cls(f"graph {label}", f"The graph: {label}", note, graph, influences, layout, names)
 
     def table(self) -> Table:
         graph, drawn = self.graph, {link[:2] for link in self.layout.links}
-        links = zip(graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist(), strict=True)
+        ends = zip(graph.sources.tolist(), graph.targets.tolist(), strict=True)
         rows = [
-            (self.node_names[source], self.node_names[target], weight, (source, target) in drawn)
-            for source, target, weight in links
+            (self.node_names[source], self.node_names[target], weight, influence, (source, target) in drawn)
+            for (source, target), weight, influence in zip(ends, graph.weights, self.influences, strict=True)
         ]
-        return ("source", "target", "weight", "drawn"), rows
+        return ("source", "target", "weight", "influence", "drawn"), rows
 
     def draw(self) -> Figure:
         places, links = self.layout
@@ -71,9 +81,9 @@ class GraphPicture(Picture):
         names = {node: shortened(self.node_names[node], 32) for node in places}
         left = 0.2 + 0.065 * max((len(names[node]) for node in inputs), default=0)
         height = max(_LINE * max(len(inputs), 1.8 * len(hidden), 1.5 * len(outputs)), 2.4)
-        at = {node: (left + x * (_WIDTH - 0.75 - left), y * height) for node, (x, y) in places.items()}
+        at = {node: (left + x * (_WIDTH - 0.95 - left), y * height) for node, (x, y) in places.items()}
         axes = canvas(_WIDTH, height)
-        strongest = max((abs(link.weight) for link in links), default=0) or 1
+        strongest = max((abs(link.influence) for link in links), default=1)
         direct = [link for link in links if link.source not in hidden and link.target not in hidden]
         _draw_links(axes, direct, at, strongest)
         _draw_dots(axes, [at[node] for node in hidden], 25, "white", "white")  # so passing links do not touch
@@ -92,11 +102,11 @@ class GraphPicture(Picture):
 
 def _draw_links(axes: Axes, links: Sequence[Link], at: dict[int, Point], strongest: float) -> None:
     if links:
-        strengths = [abs(link.weight) / strongest for link in links]
+        strengths = [abs(link.influence) / strongest for link in links]
         lines = LineCollection(
             [(at[link.source], at[link.target]) for link in links],
-            colors=[POSITIVE if link.weight > 0 else NEGATIVE for link in links],
-            linestyles=["solid" if link.weight > 0 else (0, (4, 1.2)) for link in links],
+            colors=[POSITIVE if link.influence > 0 else NEGATIVE for link in links],
+            linestyles=["solid" if link.influence > 0 else (0, (4, 1.2)) for link in links],
             linewidths=[0.5 + 2.2 * strength**2 for strength in strengths],
             alpha=[0.5 + 0.45 * strength for strength in strengths],
         )

@@ -19,7 +19,7 @@ from ai.views.report.sources import LoggedRun, RunGroup, Sources
 from ai.wording import printable, rules_note, score_text, setting_text
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
-_PIXELS_AN_INCH = 84, 110  # of an intricate picture: the least at which it can be read, and the most
+_PIXELS_AN_INCH = 57, 110  # of an intricate picture: the least at which it can be read, and the most
 _RUN_HEADER = (
     "run",
     "learner",

@@ -47,7 +47,7 @@ class Plot(Picture):
         return ("series", "x", "y", "low", "high"), self._rows()
 
     def draw(self) -> Figure:
-        axes = Figure((_WIDTH, _HEIGHT)).add_axes((0.125, 0.145, 0.85, 0.825))  # fixed margins halve the time
+        axes = Figure((_WIDTH, _HEIGHT)).add_axes((0.14, 0.145, 0.835, 0.825))  # fixed margins halve the time
         {"lines": _lines, "steps": _steps, "bars": _bars, "stack": _stack}[self.kind](axes, self.datasets)
         low, high = axes.dataLim.intervaly
         log_y = self.allows_log_y and high > _LOG_SCALE_FROM * low > 0
@@ -62,7 +62,7 @@ class Plot(Picture):
         axes.set_xlabel(self.x_label + " (log scale)" * self.log_x)
         axes.set_ylabel(shortened(self.y_label, 36) + " (log scale)" * bool(log_y))
         axes.xaxis.set_label_coords(0.5, -0.105)  # given positions spare measuring every tick label
-        axes.yaxis.set_label_coords(-0.11, 0.5)
+        axes.yaxis.set_label_coords(-0.13, 0.5)
         return figure_of(axes)
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
@@ -159,5 +159,6 @@ def _number(axis: Axis) -> None:
 
 
 def _tick(value: float, _: object) -> str:
-    size, suffix = next((unit for unit in _UNITS if abs(value) >= unit[0]), (1, ""))
+    units = _UNITS if abs(value) >= 1e4 else ()  # a score of 1250 reads better whole
+    size, suffix = next((unit for unit in units if abs(value) >= unit[0]), (1, ""))
     return f"{round(value, 12) / size:.5g}{suffix}"

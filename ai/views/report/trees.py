@@ -12,7 +12,7 @@ from ai.policies.tree import Node, Split, Tree
 from ai.views.report.pictures import FAINT, SOFT, Picture, Table, canvas, colour, figure_of, shortened
 
 MAX_TIPS, _MAX_DEPTH = 32, 8  # of what is drawn; branches beyond are folded
-_COLUMN, _LINE, _BOX = 1.12, 0.3, 0.55  # inches: between levels, between tips, and half a question's width
+_COLUMN, _LINE, _BOX = 1.2, 0.34, 0.55  # inches: between levels, between tips, and half a question's width
 
 
 class Branch(NamedTuple):

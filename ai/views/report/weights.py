@@ -42,6 +42,7 @@ class Board(NamedTuple):
 @dataclass(frozen=True)
 class WeightMap(Picture):
     weights: np.ndarray  # (inputs, outputs)
+    deviations: np.ndarray  # of each input, in play
     inputs: Sequence[str]
     outputs: Sequence[str]
     boards: list[Board]
@@ -53,22 +54,26 @@ class WeightMap(Picture):
         cls,
         label: str,
         network: Network,
+        seen: np.ndarray,
         inputs: Sequence[str],
         actions: Sequence[str],
         spot: Callable[[str], Spot | None],
         more: str = "",
     ) -> "WeightMap":
-        weights, outputs = network.layers()[0], list(actions)
+        """`seen` is a sample of its inputs in play."""
+        weights, deviations, outputs = network.layers()[0][:-1], seen.std(axis=0, dtype=float), list(actions)
         if network.hidden:
-            weights, outputs = np.sqrt((weights[:-1] ** 2).mean(axis=1, keepdims=True)), [""]
+            weights, outputs = np.sqrt((weights**2).mean(axis=1, keepdims=True)), [""]
             note = (
-                f"How strongly each input drives the {network.hidden[0]} units of the first layer: "
-                "the root mean square of its weights. Darker is stronger."
+                f"How strongly each input drives the {network.hidden[0]} units of the first layer: the root "
+                "mean square of its weights, times its standard deviation in play. Darker is stronger."
             )
         else:
-            inputs = [*inputs, "bias"]
-            note = "Each input's weight for each action. Blue speaks for the action, and red against it."
-        boards = _boards(inputs, spot, abs(weights).max(axis=1))
+            note = (
+                "Each input's weight for each action, times its standard deviation in play. "
+                "Blue raises the action's value, and red lowers it."
+            )
+        boards = _boards(inputs, spot, abs(weights).max(axis=1) * deviations)
         if any(board.rows for board in boards):
             note += " A board is the cells around the player, who stands on the dot. Grey cells are not read."
         if unshown := len(inputs) - sum(np.count_nonzero(board.inputs >= 0) for board in boards):
@@ -77,19 +82,29 @@ class WeightMap(Picture):
             note += f" Only the first {_MOST_OUTPUTS} actions are shown."
         title = f"The weights: {label}"
         return cls(
-            f"weights {label}", title, note + more, weights, inputs, outputs, boards, not network.hidden
+            f"weights {label}",
+            title,
+            note + more,
+            weights,
+            deviations,
+            inputs,
+            outputs,
+            boards,
+            not network.hidden,
         )
 
     def table(self) -> Table:
-        header = ["input", *(self.outputs if self.is_signed else ["root_mean_square"])]
-        return header, [(name, *row) for name, row in zip(self.inputs, self.weights.tolist(), strict=True)]
+        header = ["input", "deviation", *(self.outputs if self.is_signed else ["root_mean_square"])]
+        rows = zip(self.inputs, self.deviations, self.weights, strict=True)
+        return header, [(name, deviation, *weights) for name, deviation, weights in rows]
 
     def draw(self) -> Figure:
+        influences = self.weights * self.deviations[:, None]
         placed, bottom = self._lay_out()
         width = max(max(left + board.width for board, left, _ in placed) + 0.6, _LEFT + 14)
         axes = canvas(width, bottom + 2.2, _INCHES_A_CELL)
-        high = float(abs(self.weights).max()) or 1
-        low = -high if self.is_signed else float(self.weights.min())
+        high = float(abs(influences).max()) or 1
+        low = -high if self.is_signed else float(influences.min())
         corners, values = [], []
         for board, left, top in placed:
             self._label(axes, board, left, top)
@@ -99,7 +114,7 @@ class WeightMap(Picture):
                     outline = (left, y) + _SQUARE * board.inputs.shape[::-1]
                     axes.add_collection(PolyCollection([outline], facecolors=FAINT, zorder=0), autolim=False)
                 corners += list(zip(left + columns, y + rows, strict=True))
-                values += list(self.weights[board.inputs[rows, columns], output])
+                values += list(influences[board.inputs[rows, columns], output])
         scale = np.linspace(low, high, 9)  # the key to the colours
         corners += [(_LEFT + index, bottom + 0.8) for index in range(len(scale))]
         for x, end, side in ((_LEFT - 0.3, low, "right"), (_LEFT + len(scale) + 0.3, high, "left")):
