@@ -17,7 +17,7 @@ MEASURES = {
     # Evolution
     "fitness_mean": Measure(
         "Mean fitness",
-        "The average candidate. It moves with the luck of each generation's episodes, so judge by validation.",
+        "The average candidate. It moves with each generation's luck, so judge by validation.",
         _FITNESS,
     ),
     "fitness_best": Measure(

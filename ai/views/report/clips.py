@@ -37,9 +37,6 @@ class Clip(NamedTuple):
             )
             return cls("The race", caption, file.getvalue(), True)
         score = viewer.episodes[0].score
-        return cls(
-            entrants[0].name,
-            f"The start of map {seed}, where it scores {score}.",
-            file.getvalue(),
-            False,
-        )
+        shown = str(score) if isinstance(score, int) else score_text(score)
+        caption = f"The start of map {seed}, where it scores {shown}."
+        return cls(entrants[0].name, caption, file.getvalue(), False)
