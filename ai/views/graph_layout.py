@@ -1,10 +1,13 @@
-"""Which parts of a graph to draw, and where: inputs on the left, then hidden nodes, then actions."""
+"""Which parts of a graph to draw, and where: inputs left, actions right, hidden nodes below."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ai.policies.graph import Graph
+
+Point = tuple[float, float]
 
 
 class Link(NamedTuple):
@@ -14,7 +17,7 @@ class Link(NamedTuple):
 
 
 class GraphLayout(NamedTuple):
-    places: dict[int, tuple[float, float]]  # for each node shown: across and down, from 0 to 1
+    places: dict[int, Point]  # for each node shown: across and down, from 0 to 1
     links: list[Link]  # weakest first, so that strong ones are drawn on top
 
 
@@ -48,31 +51,15 @@ def lay_out(
             shown.append(link)
         if len(shown) == most_links:
             break
-    places = _column(sorted(inputs), 0) | _column(list(outputs), 1)
-    places |= _hidden_places(hidden, shown, places)
+    # Hidden nodes lie below all direct links, which would otherwise seem to pass through them.
+    places = _row(sorted(inputs), (0, 0), (0, 0.82 if hidden else 1))
+    places |= _row(outputs, (1, 0), (1, 0.66 if hidden else 1))
+    places |= _row(sorted(hidden), (0.1, 0.96), (0.98, 0.78))
     return GraphLayout(places, sorted(shown, key=lambda link: abs(link.influence)))
 
 
-def _hidden_places(
-    hidden: set[int], links: list[Link], places: dict[int, tuple[float, float]]
-) -> dict[int, tuple[float, float]]:
-    """Each stands right of all that feed it, and in its column near what it is linked with."""
-    depths, heights = dict.fromkeys(hidden, 1), {node: [0.5] for node in hidden}
-    for source, target, _ in sorted(links, key=lambda link: link.target):
-        if target in hidden:
-            depths[target] = max(depths[target], depths.get(source, 0) + 1)
-        for node, other in ((source, target), (target, source)):
-            if node in hidden and other in places:
-                heights[node].append(places[other][1])
-    deepest = max(depths.values(), default=0)
-    found: dict[int, tuple[float, float]] = {}
-    for depth in range(1, deepest + 1):
-        nodes = sorted(
-            (node for node in hidden if depths[node] == depth), key=lambda node: np.mean(heights[node])
-        )
-        found |= _column(nodes, depth / (deepest + 1))
-    return found
-
-
-def _column(nodes: list[int], across: float) -> dict[int, tuple[float, float]]:
-    return {node: (across, (index + 0.5) / len(nodes)) for index, node in enumerate(nodes)}
+def _row(nodes: Sequence[int], start: Point, end: Point) -> dict[int, Point]:
+    """Nodes spread evenly along a line."""
+    shares = (np.arange(len(nodes)) + 0.5) / max(len(nodes), 1)
+    across, down = (np.interp(shares, (0, 1), ends).tolist() for ends in zip(start, end, strict=True))
+    return dict(zip(nodes, zip(across, down, strict=True), strict=True))

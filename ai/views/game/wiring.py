@@ -15,7 +15,7 @@ from crossy.rules import ACTION_NAMES
 
 PANEL_WIDTH = 380
 _TOP, _LINE, _LEFT, _RIGHT = 48, 14, 150, PANEL_WIDTH - 62  # pixels
-_MOST_HIDDEN, _MOST_LINKS = 48, 300
+_MOST_HIDDEN, _MOST_LINKS = 14, 300
 
 
 class Wiring:
@@ -32,7 +32,7 @@ class Wiring:
             self._graph, typical_inputs(self._graph, GameTask(model.interface, None))
         )
         places, self._links = lay_out(
-            self._graph, influences, (height - _TOP) // _LINE, _MOST_HIDDEN, _MOST_LINKS
+            self._graph, influences, (height - _TOP) * 4 // 5 // _LINE, _MOST_HIDDEN, _MOST_LINKS
         )
         self._places = {
             node: (_LEFT + across * (_RIGHT - _LEFT), _TOP + down * (height - _TOP - 6))

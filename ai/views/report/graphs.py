@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from ai.policies.graph import Graph
-from ai.views.graph_layout import GraphLayout, Link, lay_out
+from ai.views.graph_layout import GraphLayout, Link, Point, lay_out
 from ai.views.influence import link_influences
 from ai.views.report.pictures import (
     INK,
@@ -26,7 +26,6 @@ from ai.views.report.pictures import (
 _MOST_INPUTS, _MOST_HIDDEN, _MOST_LINKS = 28, 12, 60
 _WIDTH, _LINE = 6.0, 0.165  # inches
 _GOLD = "#ffce3e"
-Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -80,31 +79,37 @@ class GraphPicture(Picture):
         hidden = [node for node in places if 0 < places[node][0] < 1]
         names = {node: shortened(self.node_names[node], 32) for node in places}
         left = 0.2 + 0.065 * max((len(names[node]) for node in inputs), default=0)
-        height = max(_LINE * max(len(inputs), 1.8 * len(hidden), 1.5 * len(outputs)), 2.4)
+        height = max(_LINE * max(len(inputs), 1.5 * len(outputs)), 2.4) * (1.22 if hidden else 1)
         at = {node: (left + x * (_WIDTH - 0.95 - left), y * height) for node, (x, y) in places.items()}
         axes = canvas(_WIDTH, height)
-        strongest = max((abs(link.influence) for link in links), default=1)
-        direct = [link for link in links if link.source not in hidden and link.target not in hidden]
-        _draw_links(axes, direct, at, strongest)
-        _draw_dots(axes, [at[node] for node in hidden], 25, "white", "white")  # so passing links do not touch
-        _draw_links(axes, [link for link in links if link not in direct], at, strongest)
+        courses = [
+            _course(at[source], at[target], source in hidden and target in hidden)
+            for source, target, _ in links
+        ]
+        _draw_links(axes, links, courses)
         _draw_dots(axes, [at[node] for node in inputs], 5, SOFT, SOFT)
-        _draw_dots(axes, [at[node] for node in hidden], 17, _GOLD, INK)
+        _draw_dots(axes, [at[node] for node in hidden], 16, _GOLD, INK)
         _draw_dots(axes, [at[node] for node in outputs], 11, INK, INK)
         for node in inputs:
             axes.text(at[node][0] - 0.09, at[node][1], names[node], size=8, ha="right", va="center")
         for node in hidden:
-            axes.text(*at[node], names[node], size=7.5, ha="center", va="center")
+            axes.text(*at[node], names[node], size=7, ha="center", va="center")
         for node in outputs:
             axes.text(at[node][0] + 0.14, at[node][1], names[node], size=10, weight="bold", va="center")
         return figure_of(axes)
 
 
-def _draw_links(axes: Axes, links: Sequence[Link], at: dict[int, Point], strongest: float) -> None:
+def _course(start: Point, end: Point, is_bent: bool) -> np.ndarray:
+    """A link between hidden nodes bends, so as to miss those between them."""
+    along = np.linspace(0, 1, 17 if is_bent else 2)
+    return np.linspace(start, end, len(along)) + np.outer(np.sqrt(along * (1 - along)), (0.1, 0.5))
+
+
+def _draw_links(axes: Axes, links: Sequence[Link], courses: Sequence[np.ndarray]) -> None:
     if links:
-        strengths = [abs(link.influence) / strongest for link in links]
+        strengths = [abs(link.influence / links[-1].influence) for link in links]
         lines = LineCollection(
-            [(at[link.source], at[link.target]) for link in links],
+            courses,
             colors=[POSITIVE if link.influence > 0 else NEGATIVE for link in links],
             linestyles=["solid" if link.influence > 0 else (0, (4, 1.2)) for link in links],
             linewidths=[0.5 + 2.2 * strength**2 for strength in strengths],

@@ -1,6 +1,7 @@
 """What all of a report's pictures share. They are drawn without pyplot, so no display is involved."""
 
 import io
+import re
 import textwrap
 import warnings
 from abc import ABC, abstractmethod
@@ -39,6 +40,7 @@ _STYLE = {
     "xtick.color": "#48515b",
     "ytick.color": "#48515b",
 }
+_LABEL_LETTERS = 32  # on a line
 _LETTERS_AN_INCH = 15  # of a caption
 Table = tuple[Sequence[str], Iterable[Iterable[Any]]]  # a header, and rows
 
@@ -83,7 +85,7 @@ class Picture(ABC):
             figure.text(0.01, -0.06 / height, note, size=8.5, color=SOFT, va="top")
             if self.legend:
                 keys = [Line2D([], [], color=shade, linewidth=3) for _, shade in self.legend]
-                labels = [textwrap.fill(shortened(label, 120), 40) for label, _ in self.legend]
+                labels = [wrapped(label) for label, _ in self.legend]
                 figure.legend(
                     keys, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5
                 )
@@ -109,6 +111,16 @@ def figure_of(axes: Axes) -> Figure:
 def colour(number: int) -> str:
     """A negative number is for what stays in the background."""
     return FAINT if number < 0 else _COLOURS[number % len(_COLOURS)]
+
+
+def wrapped(label: str) -> str:
+    """A long label, on a few lines that break at spaces and commas."""
+    lines = [""]
+    for piece in re.split(r"(?<=[ ,])", shortened(label, 90)):
+        if lines[-1] and len(lines[-1] + piece) > _LABEL_LETTERS:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
 
 
 def shortened(text: str, limit: int) -> str:

@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from ai.views.report.pictures import INK, Picture, Table, colour, figure_of, shortened
+from ai.views.report.pictures import INK, Picture, Table, colour, figure_of, shortened, wrapped
 
 _WIDTH, _HEIGHT = 5.6, 3.3  # inches
 _UNITS = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
@@ -95,8 +95,8 @@ class PointPlot(Picture):
         return ("series", "score", "mean", "low", "high"), rows
 
     def draw(self) -> Figure:
-        labels = [shortened(one.label, 44) for one in self.estimates]
-        left, below = 0.3 + 0.08 * max(map(len, labels)), 0.5  # inches
+        labels = [wrapped(one.label) for one in self.estimates]
+        left, below = 0.3 + 0.075 * max(map(len, "\n".join(labels).splitlines())), 0.5  # inches
         width, height = left + _WIDTH - 0.8, below + 0.1 + 0.48 * len(labels)
         axes = Figure((width, height)).add_axes(
             (left / width, below / height, 0.97 - left / width, 1 - (below + 0.05) / height)
