@@ -7,6 +7,7 @@ import numpy as np
 from ai.learners.cmaes import CmaEs
 from ai.learners.neat import Neat
 from ai.learners.parts.layout import Layout
+from ai.policies.base import Programs
 
 XOR_INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 XOR_OUTPUTS = np.array([0, 1, 1, 0])
@@ -36,7 +37,8 @@ def solve_xor(seed: int, generations: int = 300, **changes: object) -> int | Non
     """The generation in which NEAT first gets all four cases right."""
     neat = Neat(Neat.Settings.parse(XOR_SETTINGS | changes), Layout(2, 1), np.random.default_rng(seed))
     for generation in range(1, generations + 1):
-        sums = np.array([graph.values(XOR_INPUTS)[:, 0] for graph in neat.ask()])
+        programs, pop = Programs.pack(neat.ask()), neat.settings.pop
+        sums = programs.values_of(np.arange(pop).repeat(4), np.tile(XOR_INPUTS, (pop, 1))).reshape(pop, 4)
         errors = abs(0.5 + 0.5 * np.tanh(4.9 / 2 * sums) - XOR_OUTPUTS)
         if (errors < 0.5).all(axis=1).any():
             return generation

@@ -64,8 +64,8 @@ def test_the_same_new_link_or_node_has_one_number():
     assert pool.links["innovation"].tolist() == [0]
     variation.add_nodes(pool, np.arange(3), 1.0, RNG(0))
     links = pool.links[["innovation", "source", "target"]].tolist()
-    assert links == [(0, 0, 3), (1, 0, 6), (2, 2, 6), (3, 6, 3)]
-    assert pool.present.tolist() == [[True] * 4, [True] * 4, [False] * 4]
+    assert links == [(0, 0, 3), (1, 0, 6), (2, 2, 6), (3, 1, 6), (4, 6, 3)]
+    assert pool.present.tolist() == [[True] * 5, [True] * 5, [False] * 5]
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])

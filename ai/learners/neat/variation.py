@@ -62,8 +62,9 @@ def add_links(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.G
 def add_nodes(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.Generator) -> None:
     """Give each of these genomes a node beside one of its links. The same link gives the same node in all.
 
-    The node reads the link's source and the bias. The link stays, and the node's way out to the link's
-    target has the weight 0, so the network computes what it did.
+    The link stays, and the node's way out to the link's target has the weight 0, so the network computes
+    what it did. The node reads the link's source, the bias and one other input: with a single input, it
+    could add little to the link beside it.
     """
     bias = genomes.inputs
     rows, columns = _pick_links(rows, genomes.present[rows] & (genomes.links["source"] != bias), rng)
@@ -78,8 +79,9 @@ def add_nodes(genomes: Genomes, rows: np.ndarray, sigma: float, rng: np.random.G
     depths = genomes.depths  # after some fifty halvings, no float lies between two depths
     grows = is_new & (depths[sources] < depths[nodes]) & (depths[nodes] < depths[targets])
     rows, sources, nodes, targets = rows[grows], sources[grows], nodes[grows], targets[grows]
-    genomes.connect(rows, sources, nodes, np.ones(len(rows)))
-    genomes.connect(rows, np.full(len(rows), bias), nodes, rng.normal(0, sigma, len(rows)))
+    others = (sources + rng.integers(1, max(bias, 2), len(rows))) % bias
+    for way_in in (sources, np.full(len(rows), bias), others):
+        genomes.connect(rows, way_in, nodes, rng.normal(0, sigma, len(rows)))
     genomes.connect(rows, nodes, targets, np.zeros(len(rows)))
 
 
