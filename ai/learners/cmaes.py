@@ -11,8 +11,8 @@ from pydantic import Field
 
 from ai.errors import Diverged
 from ai.learners.arena import Mirror
-from ai.learners.base import Positive, Share
-from ai.learners.parts.evolution import Strategy, VectorSettings, weight_unit
+from ai.learners.base import Hidden, Positive, Share
+from ai.learners.parts.evolution import Activation, Strategy, VectorSettings, weight_unit
 from ai.learners.parts.fitness import by_rank
 from ai.learners.parts.layout import Layout
 from ai.learners.parts.noise import standard_normal
@@ -24,6 +24,10 @@ _LARGEST = 100.0  # root mean square of the weights
 
 
 class CmaEsSettings(VectorSettings):
+    hidden: Hidden = (8,)
+    """Sizes of hidden layers; none gives a linear policy."""
+    activation: Activation = "tanh"
+    """Of hidden units."""
     sigma: Positive = 0.5
     """Starting step size."""
     lr: float = Field(1.0, gt=0, le=1)

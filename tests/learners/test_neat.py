@@ -172,3 +172,9 @@ def test_it_starts_from_its_own_graphs_and_keeps_their_symmetry(symmetric):
     neat.start_from(graph)
     assert len(neat.ask()[0].weights) == len(graph.weights)
     np.testing.assert_allclose(neat.ask()[0].values(inputs), graph.values(inputs), atol=1e-4)
+
+
+def test_max_links_bounds_every_graph():
+    mirror = GameTask.of(Rules(), ["few"]).mirror
+    graphs = grown(Layout(len(mirror.inputs), 5, mirror=mirror), start_links=0.2, max_links=30).ask()
+    assert max(len(graph.weights) for graph in graphs) == 30

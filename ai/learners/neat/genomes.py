@@ -167,6 +167,10 @@ class Genomes:
             graphs.append(Graph(self.inputs, self.outputs, hidden_count, *links, activation))
         return graphs
 
+    def links_a_gene(self) -> np.ndarray:
+        """How many of a graph's links each column stands for: 2 if it has a mirror image, else 1."""
+        return np.bincount(self._union_graph(self.hidden_nodes(self.present)[0]).columns)
+
     @property
     def _copies(self) -> int:
         """How many of a graph's nodes a hidden node stands for."""

@@ -37,6 +37,8 @@ class NeatSettings(EvolutionSettings):
     """Chance that a child gets a new node."""
     remove_link: Share = 0.0
     """Chance that a child loses a link."""
+    max_links: int | None = Field(None, ge=1)
+    """If set, a child with more links than this, mirror images included, loses some at random."""
     mutate_weights: Share = 1.0
     """Chance that a child's weights are perturbed."""
     weight_sigma: Positive = 0.2
@@ -79,7 +81,8 @@ class Neat(Strategy):
 
     def __init__(self, settings: NeatSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(settings, layout, rng)
-        pop, self.is_dense = settings.pop, settings.start_links == 1 and not settings.remove_link
+        pop = settings.pop
+        self.is_dense = settings.start_links == 1 and not settings.remove_link and not settings.max_links
         columns = (layout.inputs + 1) * layout.actions + 30 * settings.add_node * pop
         check_memory(40 * pop * columns, f"a population of {pop:,}", "pop")
         self.genomes = Genomes(pop, layout.inputs, layout.actions, layout.mirror)
@@ -89,6 +92,8 @@ class Neat(Strategy):
         rows, links = (drawn & self.genomes.is_gene(sources, targets)).nonzero()
         weights = rng.normal(0, settings.new_weight_sigma, len(rows))
         self.genomes.connect(rows, sources[links], targets[links], weights)
+        if settings.max_links is not None:
+            variation.limit_links(self.genomes, settings.max_links, rng)
         self.threshold = settings.threshold
         self.species, self.species_founded = np.zeros(0, SPECIES), 0
         self.labels = np.zeros(pop, np.int64)
@@ -187,6 +192,8 @@ class Neat(Strategy):
             variation.add_nodes(genomes, chosen, new_sigma, rng)
         if len(chosen := some(settings.add_link)):
             variation.add_links(genomes, chosen, new_sigma, rng)
+        if settings.max_links is not None:
+            variation.limit_links(genomes, settings.max_links, rng)
 
     def _speciate(self) -> None:
         """Sort the genomes that follow the representatives into species, and drop the representatives."""

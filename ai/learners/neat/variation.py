@@ -96,6 +96,13 @@ def remove_links(genomes: Genomes, rows: np.ndarray, rng: np.random.Generator) -
             own[dead_ends] = False
 
 
+def limit_links(genomes: Genomes, limit: int, rng: np.random.Generator) -> None:
+    """Remove links until no genome's graph has more than `limit`."""
+    links_a_gene = genomes.links_a_gene()
+    while len(over := np.flatnonzero(genomes.present @ links_a_gene > limit)):
+        remove_links(genomes, over, rng)
+
+
 def _pick_links(
     rows: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ _BYTES_AN_EPISODE, _BYTES_A_TRIAL, _BYTES_A_WEIGHT = 400, 40, 48  # with the cop
 _FIRST_LOOK = 16  # episodes in which a model of --init shows its inputs
 _INPUTS_A_GENERATION = 128  # of a scout's, that whitening takes in
 Population = Annotated[int, Field(ge=2, le=MAX_POP)]
+Activation = Literal["relu", "tanh", "sigmoid"]
 Maps = Annotated[int, Field(ge=3, le=10_000)]
 
 
@@ -45,7 +46,7 @@ class PopulationSettings(Settings):
     """Tie each weight to its left-right mirror image, where the task and the inputs have one."""
     scale_inputs: bool = True
     """Search weights for inputs that are standardised, and with trials also decorrelated."""
-    activation: Literal["relu", "tanh", "sigmoid"] = "relu"
+    activation: Activation = "relu"
     """Of hidden units."""
 
     @model_validator(mode="after")
@@ -58,7 +59,7 @@ class PopulationSettings(Settings):
 
 
 class EvolutionSettings(PopulationSettings):
-    drills: Share = 0.35
+    drills: Share = 0.45
     """The share of the trials that start shortly before a death; 0 ranks by whole episodes instead."""
     trials: int = Field(32, ge=1, le=10_000)
     """Short trials that each candidate plays at the start of the run, where the task has them."""
@@ -84,8 +85,8 @@ class Strategy(Algorithm):
     """Proposes candidates and hears their fitness, which is finite and to be maximised."""
 
     Settings: ClassVar[Any] = VectorSettings
-    game_defaults: ClassVar[dict[str, Any]] = {"steps": 100_000_000, "inputs": "near"}
-    gym_defaults: ClassVar[dict[str, Any]] = {"steps": 2_000_000, "pop": 32, "eval.every": 5}
+    game_defaults: ClassVar[dict[str, Any]] = {"steps": 100_000_000, "inputs": "near", "eval.every": 100}
+    gym_defaults: ClassVar[dict[str, Any]] = {"steps": 4_000_000, "pop": 32, "maps": 3, "eval.every": 10}
     transient: ClassVar[tuple[str, ...]] = ("layout",)  # of a user's strategy
     settings: EvolutionSettings
     rng: State[np.random.Generator]
