@@ -173,6 +173,21 @@ def test_without_selection_a_single_line_changes_by_one_mutation_a_generation():
     assert lineages.rates(np.array([1.0, 0.0]))["action"] == pytest.approx(1, abs=0.1)
 
 
+def test_permuted_actions_give_each_life_its_own_wiring():
+    run = training(pop=200, condition="evolution", permute_actions=True)
+    born = newborns(run)
+    run.advance()
+    np.testing.assert_array_equal(np.sort(adults(run), axis=2), np.sort(born, axis=2))
+    plays_up_as = (adults(run)[:, :, :1] == born).all(axis=1).argmax(axis=1)
+    assert np.bincount(plays_up_as, minlength=5).min() > 20
+
+
+def test_the_late_score_is_of_the_last_quarter_of_a_life():
+    run = training(maps=8)
+    late = run.learner.iterate(0)["late_score"]
+    assert late == run.arena.collect()["score"].reshape(16, 8)[:, 6:].mean()
+
+
 def test_it_learns_the_game():
     run = training(pop=64, steps=600_000)
     while not run.done:

@@ -62,7 +62,7 @@ class EvolutionSettings(PopulationSettings):
     drills: Share = 0.45
     """The share of the trials that start shortly before a death; 0 ranks by whole episodes instead."""
     trials: int = Field(32, ge=1, le=10_000)
-    """Short trials that each candidate plays at the start of the run, where the task has them."""
+    """Short trials that each candidate plays (a beginner fewer), where the task has them."""
     final_trials: int | None = Field(None, ge=1, le=10_000)
     """If set, the count of trials grows to this over the run."""
     termination_cost: float = Field(30.0, ge=0)
@@ -296,7 +296,10 @@ class TrialEvolution(Evolution):
         if settings.scale_inputs:
             self.whitening.see_inputs(inputs[:: len(inputs) // _INPUTS_A_GENERATION + 1])
         if self.leader is None or not self.strategy.keeps_maps:
-            self.trials.draw(_growing(settings.trials, settings.final_trials, progress), settings.drills)
+            # Beginners differ plainly, so a few trials rank them, and a short run gets more generations.
+            enough = 3 + int(self.generation + episodes["score"].mean()) // 10
+            count = _growing(settings.trials, settings.final_trials, progress)
+            self.trials.draw(min(count, enough), settings.drills)
         rewards, terminated, _ = self.trials.play(policies)
         # If a death cost more than a life earns, a beginner would learn to stand still.
         cost = np.clip(episodes["reward"].mean(), 0, settings.termination_cost)
