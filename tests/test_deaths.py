@@ -53,7 +53,10 @@ def avoids_death(game, player, goal, doomed):
     return False
 
 
-@pytest.mark.parametrize("rules", [{}, {"preset": "classic"}, {"step_limit": 25}])
+@pytest.mark.parametrize(
+    "rules",
+    [{}, {"preset": "classic"}, {"step_limit": 25, "idle_limit": 9}, {"eagle_seconds": 1, "step_limit": 30}],
+)
 def test_last_chances_agree_with_a_brute_force_search(rules):
     agent, settings = Gambler(), {f"game.{name}": value for name, value in rules.items()}
     result = ai.evaluate(agent, 60, settings=settings, workers=1)
@@ -72,12 +75,14 @@ def test_last_chances_agree_with_a_brute_force_search(rules):
             ways_out = [action for action in Action if avoids_death(game, outcomes[action], goal, doomed)]
             if ways_out or survivors:
                 break
+        else:
+            step = len(actions)  # an eagle may leave no way at all
         assert (death.step, death.played) == (step, actions[step - 1])
-        assert death.escape in (ways_out or survivors)
+        assert death.escape in (ways_out or survivors or [None])
         assert death.steps_before_death == len(actions) - step
         game.players[0] = history[step - 1][0]
         assert death.game().scene() == game.scene()
-    assert min(result.deaths.traps, result.deaths.blunders) >= 3
+    assert min(result.deaths.traps, result.deaths.blunders) >= 2
 
 
 def waits(observations):

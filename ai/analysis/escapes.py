@@ -4,7 +4,7 @@ An action *escapes* if some way of playing on from it avoids death until `HORIZO
 on which the player really died, or until the episode ends for another reason. Steps differ in length,
 so a doomed player can put death off for many of them; the horizon outlasts the slowest log's ride.
 
-The search is depth first, with the game's own `move`, and merges only states that are equal bit for bit.
+The search is depth first, with the game's own `move`, and merges only states that are exactly equal.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from crossy.jit import inline, kernel, routine
 from crossy.lanes import build_to, lane_at
-from crossy.motion import is_dead, move, restart
+from crossy.motion import is_dead, move, restart, ticks_to_eagle
 from crossy.rng import mix
 from crossy.rules import Action, End, Kind
 from crossy.state import PLAYER, Record, record
@@ -22,7 +22,8 @@ HORIZON = 100  # steps
 MAX_MOVES = 2_000_000  # that are tried for one death; after that, its last chance stays unknown
 NOT_FOUND = -1
 _ACTIONS = len(Action)
-_TABLE_SLOTS = 1 << 17
+_TABLE_SLOTS = 1 << 15
+_UNKNOWN = 1 << 30  # steps
 
 LAST_CHANCE = record(
     ("played", "i4"),
@@ -36,18 +37,26 @@ class Workspace(NamedTuple):
 
     history: np.ndarray  # the player before each step that was really played
     line: np.ndarray  # the player at each depth of the line that is being tried
-    line_words: np.ndarray  # the same bytes as rows of integers, to hash and compare whole states
     tried: np.ndarray  # how many actions have been tried at each depth
-    doomed: np.ndarray  # a hash table of states without an escape; a newer one replaces an older one
+    longest: np.ndarray  # the most steps that any of them has survived
+    key: np.ndarray  # one player
+    key_words: np.ndarray  # the same bytes as integers, to hash and compare a whole state
+    doomed: np.ndarray  # a hash table of a key's words and its `longest`; a new entry replaces an old one
     moves_left: np.ndarray  # one number
 
     @classmethod
     def for_history(cls, steps: int) -> "Workspace":
-        line = np.zeros(steps + HORIZON + 2, PLAYER)
-        words = line.view(np.int64).reshape(len(line), -1)
-        doomed = np.zeros((_TABLE_SLOTS, words.shape[1]), np.int64)
-        history = np.zeros(steps + 1, PLAYER)
-        return cls(history, line, words, np.zeros(len(line), np.int64), doomed, np.zeros(1, np.int64))
+        depth, key = steps + HORIZON + 2, np.zeros(1, PLAYER)
+        return cls(
+            history=np.zeros(steps + 1, PLAYER),
+            line=np.zeros(depth, PLAYER),
+            tried=np.zeros(depth, np.int64),
+            longest=np.zeros(depth, np.int64),
+            key=key,
+            key_words=key.view(np.int64),
+            doomed=np.zeros((_TABLE_SLOTS, PLAYER.itemsize // 8 + 1), np.int64),
+            moves_left=np.zeros(1, np.int64),
+        )
 
 
 @kernel(__file__)
@@ -113,7 +122,7 @@ def _escapes(
     first: int, goal: int, builder: Record, lanes: np.ndarray, rules: Record, work: Workspace
 ) -> bool:
     """Whether the player `work.line[0]` can play `first`, and then avoid death until step `goal`."""
-    line, tried = work.line, work.tried
+    line, tried, longest = work.line, work.tried, work.longest
     depth, action = 0, first
     while work.moves_left[0] > 0:
         work.moves_left[0] -= 1
@@ -123,14 +132,18 @@ def _escapes(
         if not is_dead(player):
             if player.end != End.NONE or player.steps >= goal or _can_wait_for_ever(player, lanes, rules):
                 return True
-            # What the last step did has no bearing on the future, and would keep equal states apart.
-            player.action, player.ticks, player.blocked, player.advanced = 0, 0, False, False
-            player.built = goal  # unused here; it keeps searches for different goals apart in the table
-            if not _is_doomed(work.line_words[depth + 1], work.doomed):
+            most = _steps_left_at_most(player, rules, work)
+            if player.steps + most < min(goal, rules.step_limit) and player.idle + most < rules.idle_limit:
+                longest[depth] = max(longest[depth], most + 1)
+            else:
                 depth += 1
-                tried[depth] = 0
+                tried[depth] = longest[depth] = 0
         while depth > 0 and tried[depth] == _ACTIONS:
-            _mark_doomed(work.line_words[depth], work.doomed)
+            slot = _slot(line[depth], work)
+            for index in range(len(work.key_words)):
+                work.doomed[slot, index] = work.key_words[index]
+            work.doomed[slot, -1] = longest[depth]
+            longest[depth - 1] = max(longest[depth - 1], longest[depth] + 1)
             depth -= 1
         if depth == 0:
             break
@@ -152,23 +165,25 @@ def _can_wait_for_ever(player: Record, lanes: np.ndarray, rules: Record) -> bool
 
 
 @inline
-def _slot(state: np.ndarray) -> np.uint64:
-    key = np.uint64(0)
-    for word in state:
-        key = mix(key, word)
-    return key % np.uint64(_TABLE_SLOTS)
+def _steps_left_at_most(player: Record, rules: Record, work: Workspace) -> int:
+    """The most steps that a player who is known to be doomed can survive; `_UNKNOWN` for any other."""
+    ticks = ticks_to_eagle(player, rules)
+    if ticks <= (player.furthest - player.row) * rules.hop_ticks:  # too far back to beat the eagle
+        return int(ticks) // min(rules.hop_ticks, rules.wait_min)
+    entry, is_known = work.doomed[_slot(player, work)], True
+    for index in range(len(work.key_words)):
+        is_known &= entry[index] == work.key_words[index]
+    return entry[-1] if is_known else _UNKNOWN
 
 
 @inline
-def _is_doomed(state: np.ndarray, table: np.ndarray) -> bool:
-    entry, is_equal = table[_slot(state)], True
-    for index in range(len(state)):
-        is_equal &= entry[index] == state[index]
-    return is_equal
-
-
-@inline
-def _mark_doomed(state: np.ndarray, table: np.ndarray) -> None:
-    entry = table[_slot(state)]
-    for index in range(len(state)):
-        entry[index] = state[index]
+def _slot(player: Record, work: Workspace) -> np.uint64:
+    """The player's place in the table. Their key is left in `work.key`: all that decides life and death."""
+    work.key[0] = player
+    key = work.key[0]
+    key.steps = key.idle = key.built = key.action = key.ticks = 0
+    key.blocked = key.advanced = False
+    hashed = np.uint64(0)
+    for word in work.key_words:
+        hashed = mix(hashed, word)
+    return hashed % np.uint64(len(work.doomed))
