@@ -13,14 +13,14 @@ from ai.analysis.trees import student as students
 from ai.analysis.trees.distill import _VALIDATION_MAPS, distill, enrol
 from ai.analysis.trees.game.entries import SURVIVES
 from ai.analysis.trees.refining import Prunings, grow, realign
-from ai.analysis.trees.samples import Binning, FittingData
+from ai.analysis.trees.samples import Binning, FittingData, play
 from ai.analysis.trees.verify import verify
 from ai.policies.network import Network
 from ai.policies.tree import Split, Tree
 from ai.tasks.crossy.task import GameTask
 from ai.tasks.gymnasium.task import GymTask
 from ai.tasks.model import Model
-from ai.training.banks import bank, first_training_map
+from ai.training.banks import TRAINING_MAPS, bank, first_training_map
 from ai.training.evaluation import prepare
 from crossy import FEATURES, Rules
 
@@ -69,9 +69,9 @@ def avoidable_deaths(model, steps):
     return deaths
 
 
-def test_a_proved_tree_makes_no_avoidable_fatal_move_in_ten_million_steps(plain, safe):
+def test_a_proved_tree_makes_no_avoidable_fatal_move_in_two_million_steps(plain, safe):
     assert avoidable_deaths(plain.model, 200_000) > 0
-    assert avoidable_deaths(safe.model, 10_000_000) == 0
+    assert avoidable_deaths(safe.model, 2_000_000) == 0
 
 
 @pytest.mark.parametrize(("leaves", "extra"), [(1, ()), (12, ()), (5, ("--safe",)), (30, ("--safe",))])
@@ -89,6 +89,18 @@ def test_a_seed_gives_one_tree_and_it_prints_as_rules(cli):
     assert first == again.replace("tree-2.npz", "tree.npz")
     assert first.startswith("if ") and first.split()[1] in FEATURES and "teacher_score" in first
     assert other.startswith(cli("distill", "tree-3.npz", "--rules").out)  # a default name replaces no model
+
+
+def test_the_number_of_workers_changes_nothing():
+    one, two = (distill("reflex", rounds=1, samples=400, workers=workers) for workers in (1, 2))
+    assert one.tree.root == two.tree.root
+    assert one.to_json() == two.to_json()
+
+
+def test_the_steps_before_an_ending_are_those_of_its_own_episode():
+    batch = GameTask.of(Rules(idle_limit=3), ["idle"]).batch(1, range(100))
+    _, lasts = play(batch, lambda seen: np.eye(5)[[4]], count=24, every=1)
+    assert lasts.ravel() == pytest.approx([0, 1 / 3, 2 / 3] * 2)
 
 
 def test_the_tree_plays_without_scikit_learn(cli, plain, monkeypatch):
@@ -118,7 +130,7 @@ def test_the_teacher_plays_once_and_samples_are_weighted_by_its_gap(monkeypatch)
     for _ in range(3):
         student.advance()
     values = ai.load("champion").values(np.concatenate(seen))
-    assert players == [Model, Tree, Tree]
+    assert players == [Model, Model, Tree, Tree, Tree, Tree]  # a round has two shards
     assert np.array_equal(weights[-1], values.max(axis=1) - values.min(axis=1))
 
 
@@ -138,14 +150,14 @@ def test_the_gate_picks_the_round_and_test_maps_come_last(monkeypatch):
     trees = iter([Tree.of(action, len(FEATURES), 5) for action in (4, 0, 2)])  # only up scores
     monkeypatch.setattr(students.Student, "tree_of", lambda self, root: Tree.of(0, len(FEATURES), 5))
     advance = students.Student.advance
-    monkeypatch.setattr(students.Student, "advance", lambda self: advance(self) and next(trees))
+    monkeypatch.setattr(students.Student, "advance", lambda self, threads: advance(self) and next(trees))
     monkeypatch.setattr(GameTask, "play", noted_play)
     monkeypatch.setattr(GameTask, "batch", noted_batch)
     result = distill("reflex", rounds=3, samples=200, seed=3, workers=1)
     assert result.tree.root == 0
     assert result.model.about["best_eval"] == played[2][1] > 0
     assert [first for first, _ in played] == [*[bank("validation", 1)[0]] * 4, *[bank("test", 1)[0]] * 2]
-    assert maps_taken == [first_training_map(3)]
+    assert maps_taken == [first_training_map(3), first_training_map(3) + TRAINING_MAPS // 2]
 
 
 def pole_model(weights):

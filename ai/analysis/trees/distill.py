@@ -12,6 +12,7 @@ from ai.analysis.outputs import file_of
 from ai.analysis.trees.game.entries import action_names, trimmed
 from ai.analysis.trees.game.repair import LEAVES_FOR_ONE, check_repairable, repaired
 from ai.analysis.trees.student import Student
+from ai.analysis.trees.threads import ThreadPool
 from ai.memory import check_memory
 from ai.parallel.pool import Pool
 from ai.policies.actions import Discrete
@@ -30,10 +31,10 @@ from ai.training.settings import EvalSettings
 from ai.wording import printable
 from crossy.errors import InputError
 
-LEAVES, ROUNDS = 600, 24
+LEAVES, ROUNDS = 600, 22
 MAX_INPUTS, MAX_ACTIONS = 2000, 256
 # By whether the task is compiled; other steps cost far more.
-_SAMPLES = {True: 56_000, False: 8_000}  # a round
+_SAMPLES = {True: 32_000, False: 8_000}  # a round
 _VALIDATION_MAPS = {True: 500, False: 40}
 
 
@@ -84,7 +85,7 @@ def distill(
     """
     path = None if out is None else output_file(out, ".npz", inputs=[file_of(model, logdir)])
     teacher, task = prepare(model, env, settings, logdir)
-    with Pool(workers) as pool, closing(task):
+    with (ThreadPool if task.is_compiled else Pool)(workers) as pool, closing(task):
         student = enrol(teacher, task, max_leaves, rounds, samples, seed)
         if safe:
             check_repairable(student.task, max_leaves)
@@ -152,7 +153,7 @@ def teach(
     validated: list[tuple[Tree, float]] = []
     with closing(student):
         while student.round < student.rounds:
-            tree = student.advance()
+            tree = student.advance(pool.size)
             validated.append((tree, _validation_score(tree, student.task, pool)))
             best, best_eval = max(validated, key=lambda pair: pair[1])
             if on_round:

@@ -10,12 +10,12 @@ from ai.policies.tree import Node, Split
 from ai.tasks.batch import Batch
 
 LEVELS = 128  # of one input, at most
-_LAST_STEPS = 6  # before an ending: the mistake that led into a trap is usually among them
+_LAST_STEPS = 16  # before an ending: the last chance to escape a trap is nearly always among them
 
 
 class FittingData(NamedTuple):
     levels: np.ndarray  # (samples, inputs) uint8; see `Binning`
-    labels: np.ndarray  # the teacher's action
+    labels: np.ndarray  # uint8: the teacher's action
     weights: np.ndarray  # the gap between the teacher's best and worst action
     regrets: np.ndarray  # (samples, actions): what playing each action costs
 
@@ -68,17 +68,21 @@ def _thresholds(seen: np.ndarray) -> np.ndarray:
 def play(
     batch: Batch, values: Callable[[np.ndarray], np.ndarray], count: int, every: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Step a batch on. Return `count` observations, one in `every`, and those just before each ending."""
+    """Step a batch on. Return `count` observations, one in `every`, and up to a quarter as many before endings."""
     spread: list[np.ndarray] = []
-    lasts: list[np.ndarray] = []
-    kept = 0
+    lasts = [batch.observations[:0]]
     recent: deque[np.ndarray] = deque(maxlen=_LAST_STEPS)
+    ages = np.zeros(len(batch.observations), int)  # steps of each episode, within this call
+    kept, room = 0, count // 4
     while kept < count:
         recent.append(batch.observations)
         spread.append(batch.observations[len(spread) % every :: every].copy())
         kept += len(spread[-1])
-        ended = np.flatnonzero(batch.step(values(batch.observations).argmax(axis=1)).terminated)
-        if len(ended) and len(lasts) < count:
-            lasts += [row for observations in recent for row in observations[ended]]
+        step = batch.step(values(batch.observations).argmax(axis=1))
+        ages += 1
+        for ended in np.flatnonzero(step.terminated) if room > 0 else ():
+            lasts.append(np.array([observations[ended] for observations in recent][-ages[ended] :]))
+            room -= len(lasts[-1])
+        ages[step.terminated | step.truncated] = 0
     batch.finished.clear()
-    return np.concatenate(spread)[:count], np.array(lasts, np.float32).reshape(-1, recent[0].shape[1])
+    return np.concatenate(spread)[:count], np.concatenate(lasts)[: count // 4]

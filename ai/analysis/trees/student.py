@@ -4,7 +4,7 @@ The first rounds are VIPER (Bastani, Pu and Solar-Lezama 2018), and fit a new tr
 A new tree makes new mistakes, so later rounds keep the tree, and improve it on the growing data.
 """
 
-from functools import cached_property
+import gc
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ai.analysis.trees.game.entries import columns_to_split_on, survival_columns
 from ai.analysis.trees.refining import Prunings, grow, realign
 from ai.analysis.trees.samples import Binning, FittingData, play
+from ai.analysis.trees.threads import ThreadPool
 from ai.errors import RunError
 from ai.policies.tree import Node, Split, Tree
 from ai.tasks.base import Task
@@ -22,14 +23,17 @@ from crossy.errors import require
 
 DEPTH = 20
 CCP_ALPHA = 1e-4
-_FRESH_ROUNDS, _FRESH_SAMPLES = 4, 12_000  # rounds that fit a new tree, and the most that each adds
+_FRESH_ROUNDS, _FRESH_SAMPLES = 4, 6_000  # rounds that fit a new tree, and the most that each adds
 _FULL_SIZE_ROUND = 9  # a tree that grows slowly settles its top splits while they can still move
-_INPUTS = 80  # that are kept, by their importance in the last but one new tree
-_GAMES, _EVERY = 512, 40  # on a compiled task, where steps are cheap and neighbouring ones are alike
-_ENVIRONMENTS = 16  # elsewhere
+_INPUTS = 128  # that are kept, by their importance in the last but one new tree
+# On a compiled task, where steps are cheap and neighbouring ones are alike:
+_SHARDS, _GAMES = 2, 512  # batches, which threads can play at once, and the games in each
+_EVERY, _TEACHER_EVERY = 40, 16  # one step in so many is kept, when the tree plays and when the teacher does
+_ENVIRONMENTS = 16  # on other tasks, which keep every step
 # Regrets are in units of the mean gap between the teacher's best and worst action.
+_REGRET_POWER = 0.75
 _FATAL = 2.0  # added for an avoidable death; much more would freeze the splits where they are
-_BEFORE_ENDING = 8.0  # the factor for the last steps of an episode that terminated
+_BEFORE_ENDING = 12.0  # the factor for the last steps of an episode that terminated
 
 
 class Student:
@@ -49,11 +53,15 @@ class Student:
         self._survives = survival_columns(task.interface.inputs)
         first = first_training_map(seed)
         self._maps = range(first, first + TRAINING_MAPS)
+        self._batches: list[Batch] = []
         self._mean_gap, self._price = 1.0, 0.0
 
-    def advance(self) -> Tree:
-        """Play one round, and return the tree that results."""
-        self._gather()
+    def advance(self, threads: int = 1) -> Tree:
+        """Play one round, and return the tree that results. It is the same for any number of threads."""
+        if not self._batches:
+            self._start()
+        gc.collect()  # recursive functions refer to themselves, and so would keep earlier rounds' arrays
+        self._gather(threads)
         if self.round == _FRESH_ROUNDS - 1:
             self._narrow()
         if self.round < _FRESH_ROUNDS:
@@ -74,51 +82,62 @@ class Student:
 
     def close(self) -> None:
         """Close the environments. The samples and the last tree stay."""
-        self._batch.close()
+        for batch in self._batches:
+            batch.close()
 
-    @cached_property
-    def _batch(self) -> Batch:
-        count = _GAMES if self.task.is_compiled else self.task.max_environments or _ENVIRONMENTS
-        batch = self.task.batch(count, self._maps)
-        batch.progress = 1.0  # so that all the rules of a mix have joined
-        return batch
+    def _start(self) -> None:
+        task = self.task
+        shards, count = (_SHARDS, _GAMES) if task.is_compiled else (1, task.max_environments or _ENVIRONMENTS)
+        size = len(self._maps) // shards
+        for shard in range(shards):
+            self._batches.append(task.batch(count, self._maps[shard * size : (shard + 1) * size]))
+            self._batches[-1].progress = 1.0  # so that all the rules of a mix have joined
 
-    def _gather(self) -> None:
-        is_fresh = self.round < _FRESH_ROUNDS
-        count = min(self.count, _FRESH_SAMPLES) if is_fresh else self.count
+    def _gather(self, threads: int) -> None:
+        count = min(self.count, _FRESH_SAMPLES) if self.round < _FRESH_ROUNDS else self.count
         player = self.tree_of(self.root) if self.round else self.teacher
-        spread, lasts = play(self._batch, player.values, count, _EVERY if self.task.is_compiled else 1)
-        if (mirror := self.task.mirror) is not None:  # endings are scarce, and each has a likely twin
-            lasts = np.concatenate([lasts, lasts[:, mirror.inputs] * mirror.signs])
-        observations = np.concatenate([spread, lasts[: count // 4]])
-        values = self.teacher.values(observations)
+        pool = ThreadPool(threads if self.teacher.policy.compiles else 1)  # a user's agent may have state
+        jobs = [(batch, player, count // len(self._batches)) for batch in self._batches]
+        observations, values, factors = map(np.concatenate, zip(*pool.map(self._labelled, jobs), strict=True))
         gaps = np.ptp(values, axis=1)
         if not np.isfinite(gaps).all():
             raise RunError("the teacher's values are not finite; check its weights and the observations")
         if not self.round:
-            self.binning, self._mean_gap = (
-                Binning.of(observations, columns_to_split_on(self.task.interface.inputs)),
-                gaps.mean(dtype=float) or 1.0,
-            )
-        regrets = self._regrets(observations, values)
-        regrets[count:] *= _BEFORE_ENDING
-        new = FittingData(self.binning.levels(observations), values.argmax(axis=1), gaps, regrets)
+            self.binning = Binning.of(observations, columns_to_split_on(self.task.interface.inputs))
+            self._mean_gap = float(gaps.mean(dtype=float)) or 1.0
+        regrets = self._regrets(observations, values) * factors[:, None]
+        labels = values.argmax(axis=1).astype(np.uint8)
+        parts = [(part,) for part in np.array_split(observations, pool.size)]
+        new = FittingData(np.concatenate(pool.map(self.binning.levels, parts)), labels, gaps, regrets)
         self.samples = self.samples.joined(new) if self.round else new
         self.last_round = observations, regrets
 
+    def _labelled(self, batch: Batch, player: Tree | Model, count: int) -> tuple[np.ndarray, ...]:
+        """Observations from one batch's play, the teacher's values for them, and their regrets' factors."""
+        every = (_EVERY if self.round else _TEACHER_EVERY) if self.task.is_compiled else 1
+        spread, lasts = play(batch, player.values, count, every)
+        mirror = self.task.mirror  # endings are scarce, and the mirror image of one is as telling
+        twins = [] if mirror is None else [lasts[:, mirror.inputs] * mirror.signs]
+        observations = np.concatenate([spread, lasts, *twins])
+        factors = np.where(np.arange(len(observations)) < count, 1, _BEFORE_ENDING).astype(np.float32)
+        return observations, self.teacher.values(observations), factors
+
     def _regrets(self, observations: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The root of the loss in value, as a teacher's close calls matter more than their gaps suggest."""
-        regrets = np.sqrt((values.max(axis=1, keepdims=True) - values) / self._mean_gap, dtype=np.float32)
+        """Less than linear in the loss of value, as a teacher's close calls matter more than their gaps say."""
+        losses = (values.max(axis=1, keepdims=True) - values) / self._mean_gap
+        regrets = np.power(losses, _REGRET_POWER, dtype=np.float32)
         if self._survives:
             regrets += _FATAL * (observations[:, self._survives] < 0)
         return regrets - regrets.min(axis=1, keepdims=True)
 
     def _narrow(self) -> None:
         """With fewer inputs a round is quicker, and a split is less often chosen by chance."""
-        is_flag = np.isin(self.binning.columns, self._survives)
-        kept = np.sort(
-            np.argsort(-(self._classifier.feature_importances_ + is_flag), kind="stable")[:_INPUTS]
-        )
+        importances = np.zeros(len(self.task.interface.inputs))
+        importances[self.binning.columns] = self._classifier.feature_importances_
+        if (mirror := self.task.mirror) is not None:  # what matters on the left matters on the right
+            importances += importances[mirror.inputs]
+        importances[self._survives] = np.inf
+        kept = np.sort(np.argsort(-importances[self.binning.columns], kind="stable")[:_INPUTS])
         self.binning = self.binning.narrowed(kept)
         self.samples = self.samples._replace(levels=self.samples.levels.take(kept, axis=1))
 

@@ -69,7 +69,7 @@ def constraints(rules: Rules) -> list[Constraint]:
 
 
 def _lane(row: str) -> Iterator[Constraint]:
-    # `_see_lane` writes the bits of 1 << kind, so exactly one of the kinds' flags is set.
+    # `_observe_lane` writes the bits of 1 << kind, so exactly one of the kinds' flags is set.
     kinds = [f"{row}_{kind}" for kind in KIND_NAMES]
     yield Constraint(f"{row} has at most one kind", dict.fromkeys(kinds, 1), 1)
     yield Constraint(f"{row} has at least one kind", dict.fromkeys(kinds, -1), -1)
@@ -146,7 +146,7 @@ def _obstacle(action: str, row: str, cell: str) -> Iterator[Constraint]:
 
 
 def _hop(action: str, cell: str, rules: Rules) -> Iterator[Constraint]:
-    # In `_see_actions`, survives = (blocked and D > hop_ticks) or (takes off and the cell is safe),
+    # In `_observe_actions`, survives = (blocked and D > hop_ticks) or (takes off and the cell is safe),
     # where the player takes off if on logs or if D >= arrival_tick. A blocked hop's cell is never safe.
     survives, blocked, safe = f"survives_{action}", f"blocked_{action}", f"{cell}_safe"
     # Blocked, the first term decides alone.
