@@ -55,7 +55,7 @@ def avoids_death(game, player, goal, doomed):
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"preset": "classic"}, {"step_limit": 25, "idle_limit": 9}, {"eagle_seconds": 1, "step_limit": 30}],
+    [{}, {"preset": "classic"}, {"step_limit": 25, "idle_limit": 9}, {"eagle_seconds": 1, "step_limit": 16}],
 )
 def test_last_chances_agree_with_a_brute_force_search(rules):
     agent, settings = Gambler(), {f"game.{name}": value for name, value in rules.items()}
@@ -127,6 +127,12 @@ def test_each_death_of_a_mix_is_searched_under_its_own_rules():
     ]
     assert list(mixed) == [*apart[0].deaths, *apart[1].deaths]
     assert [death.game().rules.preset for death in (mixed[0], mixed[-1])] == ["classic", "wide"]
+
+
+def test_a_wrapped_game_has_the_deaths_of_the_game():
+    make = f"{Path(__file__).parent / 'environments' / 'wrapped_games.py'}:plain"
+    wrapped, plain = (ai.evaluate("reflex", 10, env=env, workers=1).deaths for env in (make, None))
+    assert list(wrapped) == list(plain) != []
 
 
 def test_a_player_that_never_dies_has_no_deaths():

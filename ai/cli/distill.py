@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ai.analysis.trees.distill import distill, rules_of
     from ai.cli.output import progress_bar, show
-    from ai.storage.files import unused_name
+    from ai.storage.files import output_file, unused_name, user_path
     from ai.wording import score_text
     from crossy import InputError
 
@@ -56,7 +56,8 @@ def run(args: argparse.Namespace) -> None:
         show(args, {"tree": rules}, rules)
         return
     names = ("max_leaves", "safe", "rounds", "samples", "seed", "env", "workers", "logdir")
-    out = args.out or unused_name("tree.npz")
+    if not args.out:
+        output_file(unused_name("tree.npz"))  # a folder that cannot be written is refused before any work
     with progress_bar("distilling") as bar:
 
         def report(progress: float, best_eval: float) -> None:
@@ -64,7 +65,10 @@ def run(args: argparse.Namespace) -> None:
             bar.update(progress - bar.n)
 
         how = {name: getattr(args, name) for name in names}
-        result = distill(args.model, out, settings=dict(args.set), on_round=report, **how)
+        result = distill(args.model, args.out, settings=dict(args.set), on_round=report, **how)
+    out = user_path(args.out or unused_name("tree.npz"))  # chosen late, as another tree may have come since
+    if not args.out:
+        result.model.save(out)
     show(args, result.to_json() | {"model": out}, f"{rules_of(result.model)}\n\n{_text(result, out)}")
 
 

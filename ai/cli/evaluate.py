@@ -59,6 +59,9 @@ def run(args: argparse.Namespace) -> None:
 def _text(result: "AnalysedEvaluation", scene: str | None) -> str:
     from ai.wording import interval_text, rules_note, score_text
 
+    def whole_or_rounded(score: float) -> str:
+        return f"{score:.0f}" if score % 1 == 0 and abs(score) < 1e12 else score_text(score)
+
     task, count, (low, high) = result.task, len(result.scores), result.ci95
     maps = count // max(len(result.by_rules), 1)
     played = f"{maps:,} {result.bank} maps" if result.bank else f"map {result.episodes['map'][0]}"
@@ -67,7 +70,7 @@ def _text(result: "AnalysedEvaluation", scene: str | None) -> str:
     if result.by_rules:
         means = (f"{name} {score_text(one.mean)}" for name, one in result.by_rules.items())
         lines.append(f"by rules: {', '.join(means)}")
-    lines.append("quartiles " + " / ".join(map(score_text, result.quartiles)))
+    lines.append("quartiles " + " / ".join(map(whole_or_rounded, result.quartiles)))
     figures = [f"{task.survival_name} {result.survival:.1%}"] if task.survival_name else []
     figures += [f"{task.pace_name} {score_text(result.score_per_step)}"] if task.pace_name else []
     if figures:
@@ -76,5 +79,5 @@ def _text(result: "AnalysedEvaluation", scene: str | None) -> str:
     lines.append(f"ends: {', '.join(ends)}")
     if result.deaths is not None:
         lines.append(result.deaths.summary())
-    worst = (f"{row['map']} (score {score_text(row['score'])}, {row['end']})" for row in result.worst())
+    worst = (f"{row['map']} (score {whole_or_rounded(row['score'])}, {row['end']})" for row in result.worst())
     return "\n".join([*lines, f"worst maps: {', '.join(worst)}"])

@@ -68,7 +68,7 @@ def _thresholds(seen: np.ndarray) -> np.ndarray:
 def play(
     batch: Batch, values: Callable[[np.ndarray], np.ndarray], count: int, every: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Step a batch on. Return `count` observations, one in `every`, and up to a quarter as many before endings."""
+    """Step a batch on. Return `count` observations, one in `every`, and some from just before endings."""
     spread: list[np.ndarray] = []
     lasts = [batch.observations[:0]]
     recent: deque[np.ndarray] = deque(maxlen=_LAST_STEPS)

@@ -123,7 +123,7 @@ class Student:
         return observations, self.teacher.values(observations), factors
 
     def _regrets(self, observations: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Less than linear in the loss of value, as a teacher's close calls matter more than their gaps say."""
+        """Less than linear in the loss of value, as close calls matter more than their gaps suggest."""
         losses = (values.max(axis=1, keepdims=True) - values) / self._mean_gap
         regrets = np.power(losses, _REGRET_POWER, dtype=np.float32)
         if self._survives:
