@@ -45,7 +45,9 @@ def watch(
     size = viewing.size_or(RECORDED_SIZE if recording else SIZE)
     viewer: Viewer
     if replay is None:
-        players = [model] * (model is not None) + compare or ["champion"]
+        players = (
+            compare if model is None and compare[1:] else ["champion" if model is None else model, *compare]
+        )
         entrants = _enter(players, env, settings, scene, logdir)
         viewer = stage_of(entrants[0].task).viewer(entrants, check_seed(map or 0), viewing, size)
     elif compare or env or map is not None or scene is not None:

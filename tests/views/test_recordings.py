@@ -70,6 +70,10 @@ def test_a_race_is_on_one_map_and_on_nobodys_own_rules():
     assert [episode.score for episode in race.values()] == scores and scores[0] > 3
 
 
+def test_a_lone_rival_races_the_champion():
+    assert list(ai.watch(compare=["forward"], gif="a.gif", **SHORT)) == ["champion", "forward"]
+
+
 def test_a_race_lasts_until_its_last_player_is_done():
     viewer = viewer_of("forward", "reflex")
     first, last = (episode.seconds for episode in viewer.episodes)

@@ -20,7 +20,7 @@ from ai.views.report.curves import training_gap
 from ai.views.report.page import Section
 from ai.views.report.pictures import Picture
 from ai.views.report.sources import Sources
-from ai.views.report.write import sections_of
+from ai.views.report.write import sections_of, with_play
 from ai.wording import score_text
 
 QUICK = {"steps": 6000, "workers": 1, "game": {"step_limit": 30}, "eval": {"every": 2, "test_maps": 4}}
@@ -53,8 +53,8 @@ def plots(*runs, maps=5):
     sources = Sources.read(runs, "runs")
     sources.enter(None, {})
     with sources.playing(maps):
-        pass
-    return {plot.name: plot for section in sections_of(sources) for plot in section.pictures}
+        sections = sections_of(sources)
+    return {plot.name: plot for section in with_play(sections) for plot in section.pictures}
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_code_that_a_run_names_is_not_imported(cli, undrawn):
 @pytest.mark.parametrize(
     ("words", "told"),
     [
-        ("nothing", "no run"),
+        ("nothing", "no run or model"),
         ("--out no/page.html", "does not exist"),
         ("--maps 0", "0 maps"),
         ("--env X", "X"),
@@ -203,7 +203,7 @@ def test_measures_that_differ_share_no_axis():
         for algo, fitness in (("ga", "score"), ("ga", "return"), ("neat", "score"))
     ]
     sources = Sources.read(runs, "runs")
-    insides = [plot for section in sections_of(sources)[1:] for plot in section.pictures]
+    insides = [plot for section in sections_of(sources) for plot in section.pictures]
 
     def sharing(column):
         return [[one.label for one in plot.datasets] for plot in insides if plot.y_label == column]

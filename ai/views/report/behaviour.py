@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ai.errors import RunError
 from ai.policies.graph import Graph
 from ai.policies.network import Network
 from ai.policies.tree import Tree
@@ -19,6 +20,7 @@ from ai.views.report.trees import TreePicture
 from ai.views.report.weights import WeightMap
 from ai.views.stage import Tally
 from ai.views.stages import stage_of
+from crossy import InputError
 
 _POINTS = 200  # at most, in a curve
 _LAST_CHANCES = 6  # for each model
@@ -78,18 +80,23 @@ def last_chance_sheets(groups: Sequence[RunGroup]) -> Iterator[Picture]:
 
 
 def policy_pictures(groups: Sequence[RunGroup]) -> Iterator[Picture]:
-    for label, model, task in (group.best for group in groups if group.best.name in group.evaluations):
+    for label, model, task in (group.best for group in groups):
         actions = [name if name.isalpha() else f"action {name}" for name in task.action_names]
         policy, names, spot = model.policy, (model.interface.inputs, actions), stage_of(task).spot
-        if isinstance(policy, Graph):
+        if isinstance(policy, Tree):
+            yield TreePicture.of(label, policy, *names)
+        if not (isinstance(policy, Graph | Network) and policy.inputs):
+            continue
+        try:
             seen = typical_inputs(policy, task)
+        except (InputError, RunError):  # its evaluation fails too, and the report gives that reason
+            continue
+        if isinstance(policy, Graph):
             yield GraphPicture.of(label, policy, seen, *names)
             direct = " These are the graph's links that run straight from an input to an action."
             yield WeightMap.of(label, policy.parts()[0], seen, *names, spot, direct)
-        elif isinstance(policy, Network) and policy.inputs:
-            yield WeightMap.of(label, policy, typical_inputs(policy, task), *names, spot)
-        elif isinstance(policy, Tree):
-            yield TreePicture.of(label, policy, *names)
+        else:
+            yield WeightMap.of(label, policy, seen, *names, spot)
 
 
 def _tallies(task: Task, episodes: np.ndarray) -> list[Tally]:

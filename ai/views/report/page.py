@@ -3,7 +3,7 @@
 import base64
 import html
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ class Section(NamedTuple):
     title: str
     pictures: list[Picture]
     standings: Standings | None = None  # whose table follows the pictures
+    after_play: Callable[[], Iterable[Picture]] = tuple  # makes those that need the evaluations
 
 
 def page(sources: Sources, clips: Sequence[Clip], sections: Sequence[Section]) -> str:

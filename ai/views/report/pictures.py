@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from matplotlib import style
@@ -68,10 +69,8 @@ class Picture(ABC):
         return []
 
     def svg(self) -> tuple[bytes, float]:
-        """For the page, which adds the words as text. Its width in inches comes with it."""
-        with _styled():
-            figure = self.draw()
-            return _saved(figure, "svg", metadata={"Date": None}), float(figure.get_figwidth())
+        """For the page, which adds the words as text. Its width in inches comes with it. It is drawn once."""
+        return self._svg
 
     def files(self) -> dict[str, bytes]:
         """For a paper: PNG and PDF that can be understood without the page."""
@@ -93,6 +92,12 @@ class Picture(ABC):
                 "png": _saved(figure, "png", dpi=200, bbox_inches="tight"),
                 "pdf": _saved(figure, "pdf", bbox_inches="tight", metadata={"CreationDate": None}),
             }
+
+    @cached_property
+    def _svg(self) -> tuple[bytes, float]:
+        with _styled():
+            figure = self.draw()
+            return _saved(figure, "svg", metadata={"Date": None}), float(figure.get_figwidth())
 
 
 def canvas(width: float, height: float, inches_a_unit: float = 1.0) -> Axes:

@@ -198,7 +198,9 @@ class Sources:
 def _find(name: Any, logdir: str | Path) -> BenchFolder | RunFolder | Model:
     if isinstance(name, str | Path) and name not in (*FIXED_PLAYERS, "champion"):
         path = registry.find(name, logdir)
-        if path.is_dir() if path else not names_code(name):
+        if path is None and not names_code(name):
+            raise InputError(f"there is no run or model at {name}; `crossy runs` lists the runs")
+        if path and path.is_dir():
             return BenchFolder.find(name, logdir) or registry.find_run(name, logdir)
     return find_player(name, logdir)
 

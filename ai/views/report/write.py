@@ -4,7 +4,9 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, count
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,8 @@ def write_report(
     if strange := settings.keys() - {"inputs"}:
         raise InputError(f"a report shows runs as they were, so it cannot set {min(strange)}; only inputs")
     if maps is not None:
+        if not isinstance(maps, Integral):
+            raise InputError(f"maps cannot be {maps!r}; give a whole number")
         bank("dev", maps)
     sources = Sources.read(runs, logdir, agents)
     home = sources.paths[0] if len(sources.paths) == 1 else Path()
@@ -49,9 +53,11 @@ def write_report(
     if env is not None and sources.groups and all(group.env != env for group in sources.groups):
         raise InputError(f"no run was trained on {env}; --env only repeats a run's own environment")
     sources.enter(env, settings)
-    with sources.playing(maps):
-        clips = list(_clips(sources))
-    sections = sections_of(sources)
+    with sources.playing(maps):  # meanwhile, all that does not need its results is drawn
+        clips, sections = list(_clips(sources)), sections_of(sources)
+        for picture in chain.from_iterable(section.pictures for section in sections):
+            picture.svg()
+    sections = with_play(sections)
     files = (
         _name_files(folder, [picture for section in sections for picture in section.pictures])
         if folder
@@ -76,16 +82,25 @@ def sections_of(sources: Sources) -> list[Section]:
         groups, learners = [group for group in sources.groups if group.env == env], defaultdict(list)
         for group in groups:
             learners[group.learner].append(group)
-        parts = {
-            "Learning": learning_plots(groups),
-            "Behaviour": behaviour_plots(groups),
-            "Why it dies": last_chance_sheets([group for group in portrayed if group.env == env]),
-            "Policies": policy_pictures([group for group in portrayed if group.env == env]),
-        } | {f"Inside {learner}": learner_plots(own) for learner, own in learners.items() if learner}
-        for title, made in parts.items():
-            if pictures := list[Picture](made):
-                sections.append(Section(title if len(envs) == 1 else f"{title}: {env}", pictures))
+        own, place = [group for group in portrayed if group.env == env], f": {env}" * (len(envs) > 1)
+        sections += [
+            Section(f"Learning{place}", [*learning_plots(groups)]),
+            Section(f"Behaviour{place}", [], after_play=partial(behaviour_plots, groups)),
+            Section(f"Why it dies{place}", [], after_play=partial(last_chance_sheets, own)),
+            Section(f"Policies{place}", [*policy_pictures(own)]),
+            *(
+                Section(f"Inside {name}{place}", [*learner_plots(some)])
+                for name, some in learners.items()
+                if name
+            ),
+        ]
     return sections
+
+
+def with_play(sections: Sequence[Section]) -> list[Section]:
+    """With the pictures that had to wait for the models to play, and without the sections that stay empty."""
+    filled = (one._replace(pictures=[*one.pictures, *one.after_play()]) for one in sections)
+    return [section for section in filled if section.pictures or section.standings]
 
 
 def _portrayed(sources: Sources) -> list[RunGroup]:
