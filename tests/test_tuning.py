@@ -18,7 +18,7 @@ from ai.training.banks import bank
 from ai.training.config import resolve
 
 SPACE = {"add_sigma": {"low": 0.05, "high": 1, "log": True}, "parents": [1, 2, 4]}
-TINY = {"steps": 20_000, "pop": 8, "eval.maps": 40, "eval.test_maps": 10}
+TINY = {"steps": 20_000, "pop": 8, "drills": 0, "eval.maps": 40, "eval.test_maps": 10}
 WORDS = ["--algo", "ga", "--workers", 1, "--maps", 10, *(f"--set={key}={TINY[key]}" for key in TINY)]
 OWN_LEARNER = """
 import ai

@@ -280,7 +280,7 @@ def test_neat_reuses_no_species_after_resuming():
     [
         {"algo": "ppo", "lr": 1e30},
         {"algo": "dqn", "lr": 1e30},
-        {"algo": "es", "lr": 1e38},
+        {"algo": "es", "lr": 1e300},
         {"algo": "cmaes", "sigma": 1e300},
     ],
     ids=lambda settings: settings["algo"],

@@ -54,7 +54,7 @@ _ACTOR_CRITIC = {
 _SELECTION = {"pop": Around(2), "survival": Around(2, at_most=1)}
 DEFAULT_SPACES: dict[str, dict[str, Any]] = {
     "neat": _SELECTION | {"add_link": Around(5, at_most=1), "weight_sigma": Around(4)},
-    "cmaes": {"pop": Around(2), "sigma": Around(4)},
+    "cmaes": {"pop": Around(2), "sigma": Around(4), "lr": Around(3, at_most=1)},
     "es": {"pop": Around(2), "sigma": Around(3), "lr": Around(3)},
     "ga": _SELECTION | {"add_sigma": Around(4), "parents": Around(2)},
     "dqn": _Q_LEARNING,
