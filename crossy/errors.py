@@ -14,11 +14,12 @@ def unknown(what: str, name: object, known: Iterable[str], guess: bool = True) -
     """The error for a name that is not among `known`. It offers one only for a slip of the fingers."""
     text, known = str(name)[:80], list(known)
     section, _, word = text.lower().rpartition(".")
-    words = {option.rpartition(".")[2]: option for option in reversed(known) if option.startswith(section)}
-    close = [words[match] for match in get_close_matches(word, words, n=1, cutoff=0.75)]
-    close = close or get_close_matches(text.lower(), known, n=1, cutoff=0.9)
-    close = [option for option in close if guess and abs(len(option.rpartition(".")[2]) - len(word)) <= 2]
-    known = [option for option in known if option.startswith(section)] or known
+    fitting = [option for option in known if option.lower().startswith(section)]
+    words = {option.lower().rpartition(".")[2]: option for option in reversed(fitting)}
+    matches = get_close_matches(word, words, n=1, cutoff=0.75)
+    close = [words[match] for match in matches if abs(len(match) - len(word)) <= 2]
+    close = (close or get_close_matches(text.lower(), known, n=1, cutoff=0.9)) if guess else []
+    known = fitting or known
     choices = ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")
     mend = f"did you mean {close[0]!r}?" if close else f"choose from {choices}"
     return InputError(f"unknown {what} {text!r}; {mend}")

@@ -109,18 +109,6 @@ def choose(code: np.ndarray, weights: np.ndarray, actions: int, step: int, slots
 
 
 @kernel(*SOURCES)
-def run_batch(
-    code: np.ndarray, weights: np.ndarray, inputs: np.ndarray, step: int, slots: np.ndarray, out: np.ndarray
-) -> None:
-    for row in range(len(inputs)):
-        for column in range(inputs.shape[1]):
-            slots[column] = inputs[row, column]
-        values = slots[action_values(code, weights, out.shape[1], step, slots) :]
-        for action in range(out.shape[1]):
-            out[row, action] = values[action]
-
-
-@kernel(*SOURCES)
 def run_programs(
     code: np.ndarray,
     weights: np.ndarray,

@@ -77,6 +77,10 @@ class Interface(Schema):
         """The interface of a player that takes whole observations in the same environment."""
         return self
 
+    def export_notes(self) -> dict[str, str]:
+        """What an exported file says of its observations and rules, for people and programs that read it."""
+        return {}
+
     def with_code(self, inputs: Any, source: object) -> "Interface":
         """Itself with the user's input functions at hand, which `inputs` must name again."""
         return self

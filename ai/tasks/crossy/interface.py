@@ -1,5 +1,6 @@
 """What a policy reads of the game."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -137,6 +138,9 @@ class GameInterface(Interface):
 
     def settings(self) -> dict[str, Any]:
         return {f"game.{name}": value for name, value in self.rule_changes.items()}
+
+    def export_notes(self) -> dict[str, str]:
+        return {"observations": json.dumps(self.observation.entries), "rules": self.rules.model_dump_json()}
 
     def input_settings(self) -> dict[str, Any]:
         return {"inputs": (*choosing.shortest(self.entries), *self._code("the model"))}
