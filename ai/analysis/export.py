@@ -14,7 +14,6 @@ from ai.policies.graph import Graph
 from ai.policies.network import Network
 from ai.storage.files import output_file, replacing
 from ai.storage.registry import LOGDIR
-from ai.tasks.crossy.interface import GameInterface
 from ai.tasks.loading import find_player
 from ai.tasks.model import Model
 from crossy.errors import InputError, require
@@ -57,10 +56,7 @@ def to_onnx(model: Model) -> Any:
         "about": json.dumps(model.about),
         "interface": json.dumps(interface.model_dump(mode="json")),
     }
-    if isinstance(interface, GameInterface):
-        about["observations"] = json.dumps(interface.observation.entries)
-        about["rules"] = interface.rules.model_dump_json()
-    return build.model(about)
+    return build.model(about | interface.export_notes())
 
 
 class _GraphBuilder:
@@ -169,7 +165,7 @@ def _actions(build: _GraphBuilder, space: ActionSpace, values: str) -> None:
         build.apply("Add", best, np.int64(space.first))
         build.finish(np.int64, ())
     else:
-        low, high, centre, radius = space._bounds
+        low, high, centre, radius = space.bounds
         scaled = build.apply("Add", build.apply("Mul", values, radius), centre)
         inside = build.apply("Min", build.apply("Max", scaled, low), high)
         build.apply("Reshape", inside, np.array([-1, *space.shape], np.int64))

@@ -150,7 +150,7 @@ class Continuous:
 
     def to_env(self, actions: np.ndarray) -> np.ndarray:
         """From (..., size) to (..., *shape), inside the bounds."""
-        low, high, centre, radius = self._bounds
+        low, high, centre, radius = self.bounds
         inside = np.minimum(np.maximum(centre + radius * np.asarray(actions, np.float32), low), high)
         return inside.reshape(inside.shape[:-1] + self.shape)
 
@@ -163,7 +163,7 @@ class Continuous:
         return Gaussian(outputs)
 
     @cached_property
-    def _bounds(self) -> tuple[np.ndarray, ...]:
+    def bounds(self) -> tuple[np.ndarray, ...]:
         """In float32, rounded inward, so that an action is inside a float64 space too."""
         exact = np.array([self.low, self.high])
         bounded = (abs(exact) < _UNBOUNDED).all(axis=0)

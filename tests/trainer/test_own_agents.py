@@ -9,6 +9,7 @@ from tiny_runs import interrupted, outcome, train
 
 import ai
 from ai.tasks.crossy.interface import GameInterface
+from ai.tasks.crossy.players import moves
 from ai.training.evaluation import evaluate
 from crossy import FEATURES, Game, Rules, grid
 
@@ -85,6 +86,13 @@ def test_a_faulty_agent_gets_one_line(cli, name, words):
     done = cli("evaluate", f"my.py:{name}", "--maps", 4)
     assert (done.status, done.out) == (1, "")
     assert words in done.err.splitlines()[-1]
+
+
+def test_a_faulty_agent_gets_that_line_in_a_single_game_too():
+    game = Game()
+    with pytest.raises(ai.RunError, match="map 0, step 4,"):
+        for action in moves(ai.load("my.py:raises"), game):
+            game.step(action)
 
 
 @pytest.mark.parametrize(

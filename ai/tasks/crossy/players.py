@@ -99,7 +99,7 @@ def moves(model: Model, game: Game) -> Iterator[int]:
     elif isinstance(policy, Agent):
         policy.reset(int(player.map))
         while not player.end:
-            yield int(policy.decide(observe(model, game)[None], [player.map], player.steps + 1)[0])
+            yield int(policy.decide(observe(model, game)[None], [player.map], int(player.steps) + 1)[0])
     else:
         while not player.end:
             yield int(model.act(observe(model, game)))
