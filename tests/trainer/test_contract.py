@@ -63,13 +63,12 @@ def test_the_saved_model_is_the_validated_one(algo):
 
 @each_learner
 def test_init_starts_from_the_model(algo, unbroken):
-    start, hard = unbroken[algo].run, {"game.preset": "hard"}
+    start, hard = unbroken[algo].run, {"game.preset": "hard", "game.step_limit": 20}
     first = RunFolder(train(algo, init=start, seed=5, **hard).run).history()[0]
     assert first["iteration"] == 0
     assert first["best_eval"] == ai.evaluate(start, 40, bank="validation", settings=hard, workers=1).mean
-    one_iteration = {"seed": 5, "steps": 1, "symmetric": False}
-    if "symmetric" not in resolve(tiny(algo)).learner:
-        del one_iteration["symmetric"]
+    own = resolve(tiny(algo)).learner
+    one_iteration = {"seed": 5, "steps": 1} | {name: 0 for name in ("symmetric", "warmup") if name in own}
     logs = [outcome(train(algo, **one_iteration, **more).run)[1] for more in ({"init": start}, {})]
     assert any(logs[0][name] != logs[1][name] for name in logs[0].keys() - {"best_eval", "validation"})
 

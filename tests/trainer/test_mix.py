@@ -19,7 +19,7 @@ def test_each_map_plays_under_its_own_rules():
     for turn, preset in enumerate(NAMES):
         rules = {"game.preset": preset, "game.step_limit": 80}
         alone = ai.evaluate(champion, [turn, turn + 3], settings=rules, workers=1).episodes
-        assert mixed[turn::3].tobytes() == alone.tobytes()
+        assert all((mixed[name][turn::3] == alone[name]).all() for name in mixed.dtype.names)
 
 
 @pytest.mark.parametrize("algo", ["ppo", "es", "erl"])

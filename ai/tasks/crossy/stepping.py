@@ -56,7 +56,7 @@ def play_maps(
     map_bytes = start(task, maps[:1])[1].nbytes
     size = 1 if one_by_one else min(max(_BYTES_AT_ONCE // map_bytes, 1), _GAMES_AT_ONCE)
     parts = [slice(first, first + size) for first in range(0, len(maps), size)]
-    episodes = np.empty(len(maps), task.episode_type)
+    episodes = np.zeros(len(maps), task.episode_type)
     for part in parts:
         episodes[part] = play_from(task, choose_for(part), *start(task, maps[part]))
     return episodes
