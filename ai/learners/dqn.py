@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from ai.storage.state import State
 
 # Of prioritised replay: priority = (|error| + floor)^alpha, and beta rises from its first value to 1.
 _PRIORITY_ALPHA, _FIRST_BETA, _PRIORITY_FLOOR = 0.6, 0.4, 1e-3
+_WARMUP_SAMPLES = 16_384  # the most in one fit
 _LEAST_SPREAD = 0.01  # of action values, as a share of their size; less would drown in the first updates
 
 
@@ -114,10 +116,10 @@ def fit_values(net: Mlp, batch: Experience, dueling: bool) -> None:
     q, targets = q_values(outputs, dueling), td_targets(batch, net, net, dueling)
     mean_q, spread = q.mean(axis=0), float(np.ptp(q, axis=0).mean()) or 1.0
     advantages = q[batch.actions, np.arange(len(targets))] - mean_q
-    scale = (
-        least_squares(np.column_stack([advantages / spread, activations[-1]]), targets - mean_q)[0] / spread
-    )
-    scale = max(scale, min(_LEAST_SPREAD * abs(targets).mean() / spread, 1), 1e-3)
+    features = np.column_stack([advantages / spread, activations[-1]])
+    best_scale = least_squares(features, targets - mean_q)[0] / spread
+    least_scale = np.clip(_LEAST_SPREAD * abs(targets).mean() / spread, 1e-3, 1)
+    scale = max(best_scale, least_scale)
     value_weights = least_squares(activations[-1], targets - mean_q - scale * advantages)
 
     last = net.layers()[-1]
@@ -197,12 +199,12 @@ class Dqn(GradientLearner):
     def warm_up(self) -> list[np.ndarray]:
         """A saved model's outputs may be logits, or values under other rules. Make them values here."""
         observations = self._play(self.epsilon(0))
-        parts = [part for minibatch in self._minibatches(beta=0) for part in minibatch if part.weights.any()]
-        if parts:
+        minibatches = islice(self._minibatches(beta=0), math.ceil(_WARMUP_SAMPLES / self.settings.batch))
+        parts = [part for minibatch in minibatches for part in minibatch if part.weights.any()]
+        if parts:  # there are none until n steps have been played
             batches = [part.buffer.read(part.slots, self.input_scaling) for part in parts]
-            fit_values(
-                self.net, Experience(*map(np.concatenate, zip(*batches, strict=True))), self.settings.dueling
-            )
+            joined = Experience(*map(np.concatenate, zip(*batches, strict=True)))
+            fit_values(self.net, joined, self.settings.dueling)
         return observations
 
     def _play(self, epsilon: float) -> list[np.ndarray]:

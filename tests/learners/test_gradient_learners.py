@@ -5,6 +5,7 @@ import pytest
 from toys import PLANE, Cue, OneState, ToyArena, make, train
 
 from ai.learners.a2c import A2c
+from ai.learners.arena import Mirror
 from ai.learners.dqn import Ddqn, Dqn
 from ai.learners.parts.scaling import InputScaling
 from ai.learners.ppo import Ppo
@@ -103,3 +104,15 @@ def test_a_task_with_one_environment_gets_batches_of_the_same_size():
     learner = make(Ppo, arena, envs=6, shards=2, rollout=5)
     assert [shard.size for shard in learner.shards] == [1]
     assert len(learner.collect()[0][0].actions) == 30
+
+
+@pytest.mark.parametrize("separate", [False, True])
+def test_tied_networks_stay_symmetric_as_they_learn(separate):
+    arena = ToyArena(Cue)
+    arena.mirror = Mirror(inputs=np.array([0]), signs=np.array([-1]), actions=np.array([1, 0, 2]))
+    learner = make(Ppo, arena, separate_critic=separate, muon_lr=0.01, **SMALL)
+    train(learner, 3)
+    logits, values = learner.net(CUES)[:3], learner.nets[-1](CUES)[-1]
+    assert logits[0, 0] > logits[1, 0] + 0.1
+    np.testing.assert_allclose(logits[:, 0], logits[[1, 0, 2], 1], atol=1e-5)
+    assert values[0] == pytest.approx(values[1], abs=1e-5)

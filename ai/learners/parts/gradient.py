@@ -17,6 +17,7 @@ from ai.learners.parts.scaling import InputScaling
 from ai.learners.parts.shards import Shard, make_shards
 from ai.learners.parts.termination import TerminationPenalty
 from ai.learners.parts.tying import Tying
+from ai.memory import check_memory
 from ai.policies.base import Policy
 from ai.policies.network import Network
 from ai.storage.state import State
@@ -146,6 +147,8 @@ class GradientLearner(Learner):
 
     def start_from(self, policy: Policy) -> None:
         *hidden, last = same_shape(policy, self.settings.hidden).layers()
+        if self.settings.warmup:
+            check_memory(24 * len(last) ** 2, f"a warm-up on {len(last):,} features", "warmup to 0")
         for net in self.nets:
             for layer, saved in zip(net.layers()[:-1], hidden, strict=True):
                 layer[:] = saved
