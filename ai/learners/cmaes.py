@@ -29,7 +29,7 @@ class CmaEsSettings(VectorSettings):
     activation: Activation = "tanh"
     """Of hidden units."""
     sigma: Positive = 0.5
-    """Starting step size."""
+    """Starting step size; with --init, relative to the size of the model's weights."""
     lr: float = Field(1.0, gt=0, le=1)
     """The share of its step that the mean takes (c_m). Below 1, it averages out noisy fitness."""
     anneal_to: Share = 1.0
@@ -125,9 +125,8 @@ class CmaEs(Strategy):
         variances = self.covariance.diagonal() if self.full else self.covariance
         width = float(variances.mean()) ** 0.5
         spread, size = self.sigma * width, weight_unit(self.mean)
-        if (
-            not 1e-4 < width < 1e4 and not self.pending
-        ):  # only sigma times the width counts, and the two drift apart
+        # Only sigma times the width counts. Under noise the two drift apart, until one would overflow.
+        if not 1e-4 < width < 1e4 and not self.pending:
             self.sigma, self.path = spread, self.path / width
             self.covariance, self.factor = self.covariance / width**2, self.factor / width
         if self.settings.max_sigma is not None:
@@ -143,9 +142,8 @@ class CmaEs(Strategy):
         positive = np.maximum(weights, 0)
         positive /= positive.sum() or 1.0
         step = positive @ self._steps  # (41)
-        self.mean = (
-            self.mean + self.settings.lr * self.annealed(self.settings.anneal_to) * self.sigma * step
-        )  # (42)
+        lr = self.settings.lr * self.annealed(self.settings.anneal_to)
+        self.mean = self.mean + lr * self.sigma * step  # (42)
         self.updates += 1
         self.sigma_path = self._cumulate(self.sigma_path, self.c_sigma, positive @ self._normal)  # (43)
         length = float(np.linalg.norm(self.sigma_path)) / (n**0.5 * (1 - 1 / (4 * n) + 1 / (21 * n * n)))

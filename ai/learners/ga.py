@@ -30,13 +30,13 @@ class GaSettings(VectorSettings):
     crossover: Literal["average", "uniform", "weighted"] = "average"
     """A gene is the parents' mean, any parent's, or a parent's in proportion to its selection weight."""
     add_rate: Share = 1.0
-    """Chance that a gene has N(0, add_sigma) added."""
+    """Probability that a gene has N(0, add_sigma) added."""
     add_sigma: Positive = 0.3
     """Size of additive mutation, and of the first generation's genes."""
     anneal_to: Share = 1.0
     """The share of add_sigma and scale_sigma that is left at the end of the budget."""
     scale_rate: Share = 0.0
-    """Chance that a gene is multiplied by e^N(0, scale_sigma)."""
+    """Probability that a gene is multiplied by e^N(0, scale_sigma)."""
     scale_sigma: Positive = 0.2
     """Size of multiplicative mutation."""
     boost: float = Field(1.0, ge=1, le=100)

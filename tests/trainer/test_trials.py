@@ -46,7 +46,7 @@ def test_a_trial_goes_on_as_the_episode_did(trained):
     programs, maps = Programs.pack([trained.best.policy]), np.arange(40)
     scouting = trained.task.trials(np.random.default_rng(0))
     episodes = scouting.scout(trained.best.policy, maps)[0]
-    assert episodes.tobytes() == trained.task.play([trained.best.policy], maps).tobytes()
+    np.testing.assert_array_equal(episodes, trained.task.play([trained.best.policy], maps)[0])
     longest = episodes[episodes["steps"].argmax()]
     start = np.zeros(1, PLAYER)
     start["map"], start["action"] = longest["map"], 4
@@ -127,7 +127,7 @@ def test_a_checkpoint_continues_exactly(settings, tmp_path):
 
 def test_the_split_into_jobs_changes_no_result():
     class ThreeInOne(Pool):
-        def map(self, function, jobs):
+        def map(self, function, jobs, warm_up=None):
             return [function(*job) for job in jobs]
 
     np.testing.assert_equal(rows(training(), 5), rows(training(ThreeInOne(3)), 5))

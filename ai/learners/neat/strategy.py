@@ -33,28 +33,28 @@ class NeatSettings(EvolutionSettings):
     """The share of the links from inputs to outputs that a first genome has."""
     add_link: float = Field(0.1, ge=0, le=100)
     """New links for each child, on average."""
-    add_node: Share = 0.01
-    """Chance that a child gets a new node."""
+    add_node: Share = 0.03
+    """Probability that a child gets a new node."""
     remove_link: Share = 0.0
-    """Chance that a child loses a link."""
+    """Probability that a child loses a link."""
     max_links: int | None = Field(None, ge=1)
     """If set, a child with more links than this, mirror images included, loses some at random."""
     mutate_weights: Share = 1.0
-    """Chance that a child's weights are perturbed."""
+    """Probability that a child's weights are perturbed."""
     weight_sigma: Positive = 0.2
     """Size of a perturbation."""
     anneal_to: Share = 1.0
     """The share of weight_sigma and new_weight_sigma that is left at the end of the budget."""
     reset_weight: Share = 0.0
-    """Chance that a weight is drawn anew instead."""
+    """Probability that a weight is drawn anew instead."""
     new_weight_sigma: Positive = 0.2
     """Size of a weight that is drawn anew."""
     crossover: Share = 1.0
-    """Chance that a child has two parents."""
+    """Probability that a child has two parents."""
     averaging: Share = 1.0
-    """Chance that crossover averages matching weights, rather than picking either."""
+    """Probability that crossover averages matching weights, rather than picking either."""
     interspecies: Share = 0.25
-    """Chance that the second parent is one of the best of the whole population, of whatever species."""
+    """Probability that the second parent is one of the best of all, of whatever species."""
     survival: float = Field(0.25, gt=0, le=1)
     """The share of a species that breeds."""
     species: int = Field(4, ge=1, le=1000)
@@ -71,7 +71,7 @@ class Neat(Strategy):
     """NEAT: evolves a network's nodes and links along with its weights, in species."""
 
     Settings = NeatSettings
-    gym_defaults = Strategy.gym_defaults | {"pop": 64, "add_node": 0.03}
+    gym_defaults = Strategy.gym_defaults | {"pop": 64}
     settings: NeatSettings
     genomes: State[Genomes]
     species: State[np.ndarray]  # a SPECIES record for each that is alive
@@ -216,13 +216,9 @@ class Neat(Strategy):
             "diversity": genomes.distances(0, sample, self.settings.distance_weights).mean(),
         }
         largest = np.argsort(-sizes, kind="stable")
-        for rank in range(LISTED_SPECIES):
-            listed = (
-                (self.species["id"][largest[rank]], sizes[largest[rank]])
-                if rank < len(sizes)
-                else (np.nan,) * 2
-            )
-            metrics[f"species_id/{rank + 1}"], metrics[f"species_size/{rank + 1}"] = listed
+        listed = zip(self.species["id"][largest], sizes[largest], strict=True)
+        for rank in range(1, LISTED_SPECIES + 1):
+            metrics[f"species_id/{rank}"], metrics[f"species_size/{rank}"] = next(listed, (np.nan, np.nan))
         return metrics
 
 

@@ -1,4 +1,4 @@
-"""Strategies, which `ask` and `tell`, and the one adapter that makes a learner of any of them."""
+"""Strategies, which `ask` and `tell`, and the learners that any of them is made into."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -33,9 +33,9 @@ class PopulationSettings(Settings):
     pop: Population = 64
     """Candidates in a generation."""
     maps: Maps = 4
-    """Maps that each candidate plays at the start of the run."""
+    """Maps that each candidate plays at the start of the run; with trials, the scout's maps."""
     final_maps: Maps | None = None
-    """If set, the count of maps grows to this over the run, as differences get smaller."""
+    """If set, and without trials, the count of maps grows to this over the run."""
     shared_maps: bool = True
     """All candidates play the same maps. Turn it off only to see what that is worth."""
     fitness: str = "return"
@@ -186,9 +186,8 @@ class Evolution(Learner):
         """Let the candidates that the strategy asked for play whole episodes."""
         policies = self.as_policies(asked)
         episodes = self.arena.play(policies, self.next_maps(len(policies), progress))
-        return self.judged(
-            policies, episodes, _diversity_and_size(asked, policies) | {"maps": episodes.shape[1]}
-        )
+        metrics = _diversity_and_size(asked, policies) | {"maps": episodes.shape[1]}
+        return self.judged(policies, episodes, metrics)
 
     def judged(
         self, policies: Sequence[Policy], episodes: np.recarray, metrics: dict[str, float]

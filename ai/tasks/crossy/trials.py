@@ -6,6 +6,7 @@ from the same moment and plays only `LENGTH` steps. A scout's whole episodes sup
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -45,8 +46,7 @@ class GameTrials:
         self.task, self.rng = task, rng
         self._longest = max(rules.step_limit for rules in task.rule_sets)
         self.ordinary, self.hard, self.drawn = Moments(), Moments(), np.zeros(0, RAW_PLAYER)
-        nobody = Network.from_layers([np.zeros((len(task.interface.inputs) + 1, _ACTIONS))])
-        play_from(task, Programs.pack([nobody]), _starts(np.zeros(1)), 1)  # compiles, before any clock runs
+        _warm_up(task)
 
     def scout(self, policy: Policy, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         programs, episodes, inputs = Programs.pack([policy]), [], []
@@ -79,10 +79,18 @@ class GameTrials:
                 jobs.append((self.task, programs, self.drawn[part::parts]))
         shape = (len(policies), len(self.drawn))
         outcomes = Outcomes(np.empty(shape), np.empty(shape, bool), np.empty(shape, np.int32))
-        for cell, result in zip(cells, pool.map(_play_trials, jobs), strict=True):
+        for cell, result in zip(
+            cells, pool.map(_play_trials, jobs, partial(_warm_up, self.task)), strict=True
+        ):
             for whole, part_of_it in zip(outcomes, result, strict=True):
                 whole[cell] = part_of_it
         return outcomes
+
+
+def _warm_up(task: "GameTask") -> None:
+    """Compile, or load what is compiled, before any clock runs."""
+    nobody = Network.from_layers([np.zeros((len(task.interface.inputs) + 1, _ACTIONS))])
+    play_from(task, Programs.pack([nobody]), _starts(np.zeros(1)), 1)
 
 
 def _play_trials(task: "GameTask", programs: Programs, moments: np.ndarray) -> Outcomes:
