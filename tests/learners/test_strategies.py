@@ -43,13 +43,13 @@ def test_the_axis_ratio_does_not_care_about_rotation():
 
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
-def test_cmaes_stays_bounded_where_only_the_direction_counts(covariance):
+def test_cmaes_stays_bounded_where_larger_weights_never_do_worse(covariance):
     cmaes, noise = strategy(CmaEs, pop=32, covariance=covariance), np.random.default_rng(1)
-    for _ in range(2500):
+    for _ in range(1500):
         points = cmaes.ask()
         assert abs(points).max() < 2000
-        cmaes.tell(points[:, 0] / np.linalg.norm(points, axis=1) + noise.normal(0, 0.1, 32))
-    assert cmaes.mean[0] > 0.9 * np.linalg.norm(cmaes.mean)
+        cmaes.tell(points[:, 0] / points[:, 0].std() + noise.normal(0, 1, 32))
+    assert cmaes.mean[0] > 10
 
 
 def test_covariance_is_chosen_by_size():

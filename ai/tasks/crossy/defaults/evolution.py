@@ -8,7 +8,7 @@ _LINEAR = _STRATEGY | {"hidden": (), "activation": "relu", "pop": 128, "trials":
 EVOLUTION: dict[str, dict[str, Any]] = {
     "neat": _STRATEGY
     | {
-        "steps": 360_000_000,
+        "steps": 280_000_000,
         "drills": 0.35,
         "trials": 48,
         "final_trials": 192,
