@@ -42,7 +42,8 @@ class Evaluation:
 
     @property
     def ci95(self) -> tuple[float, float]:
-        return mean_interval(self.scores)
+        """Over maps. Under a mix, a map's episodes are not independent, so their mean is its score."""
+        return mean_interval(self.scores.reshape(len(self.by_rules) or 1, -1).mean(axis=0))
 
     @property
     def sd(self) -> float:

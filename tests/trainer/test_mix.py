@@ -49,6 +49,14 @@ def test_the_test_gives_each_set_of_rules():
     assert result.test_score == pytest.approx(np.mean([summary["test_by_rules"][name] for name in NAMES[:2]]))
 
 
+def test_playing_a_map_under_two_like_rules_does_not_narrow_the_interval():
+    Path("like.json").write_text('{"reward_step": 0}')
+    once, twice = (
+        ai.evaluate("reflex", 20, settings=rules, workers=1) for rules in ({}, {"mix": "default,like.json"})
+    )
+    assert (len(twice.scores), twice.ci95) == (40, once.ci95)
+
+
 def test_a_run_keeps_the_rules_of_a_file_and_resumes_exactly():
     Path("mine.json").write_text('{"preset": "hard", "hop_ticks": 10}')
     unbroken, run = train("ppo", mix="default,mine.json@0.3"), interrupted("ppo", mix="default,mine.json@0.3")
