@@ -37,13 +37,17 @@ class Evaluation:
         return self.episodes["score"]
 
     @property
+    def map_scores(self) -> np.ndarray:
+        """One for each map. Under a mix, a map's episodes are not independent, so it gets their mean."""
+        return self.scores.reshape(len(self.by_rules) or 1, -1).mean(axis=0)
+
+    @property
     def mean(self) -> float:
         return float(self.scores.mean())
 
     @property
     def ci95(self) -> tuple[float, float]:
-        """Over maps. Under a mix, a map's episodes are not independent, so their mean is its score."""
-        return mean_interval(self.scores.reshape(len(self.by_rules) or 1, -1).mean(axis=0))
+        return mean_interval(self.map_scores)
 
     @property
     def sd(self) -> float:

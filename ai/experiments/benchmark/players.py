@@ -67,8 +67,6 @@ def _play(bench: BenchFolder, name: str, player: Any, settings: Flat, pool: Pool
         with closing(task):
             test = play_once(task, model.policy, bank(terms.bank, terms.maps), pool, terms.bank)
         compared = name in terms.request.compare
-        new = PlayerScores(
-            name, label, rules, compared, test.scores.copy(), test.survival, test.score_per_step
-        )
+        new = PlayerScores(name, label, rules, compared, test.map_scores, test.survival, test.score_per_step)
         players = [one._asdict() for one in (*read_players(bench), new)]
         write_archive(bench.path / _FILE, "scores", {"players": players})
