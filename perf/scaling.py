@@ -12,7 +12,7 @@ from unittest.mock import patch
 from timing import Ran, crossy, show
 
 import ai
-from ai.training import trainer
+from ai.experiments import train as trainer
 from ai.training.config import resolve
 from ai.training.settings import CheckpointSettings
 

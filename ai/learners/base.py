@@ -65,7 +65,7 @@ class Learner(Algorithm):
 
     @abstractmethod
     def iterate(self, progress: float) -> Mapping[str, float] | None:
-        """Play and learn a little, with `progress` of the budget spent. Return figures for the log."""
+        """Play and learn a little, with `progress` of the budget spent. Return metrics for the log."""
 
     @abstractmethod
     def candidates(self) -> Sequence[Policy]:

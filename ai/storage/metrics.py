@@ -76,7 +76,7 @@ class MetricsLog:
                 shutil.copyfile(self._path, copy)
 
     def _widen(self, new: list[str]) -> None:
-        """Give earlier rows empty cells for the figures that appear only now."""
+        """Give earlier rows empty cells for the metrics that appear only now."""
         self._columns = self._columns + new
         if len(self._columns) > MAX_COLUMNS:
             raise RunError(

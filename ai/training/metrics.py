@@ -33,12 +33,12 @@ def training_metrics(episodes: np.ndarray, task: Task) -> dict[str, float]:
 def learner_metrics(reported: Any, taken: Collection[str]) -> dict[str, float]:
     """Check what a learner reports for the log, in which the trainer has `taken` some names."""
     if not isinstance(reported, Mapping | None):
-        raise RunError(f"the learner returned {reprlib.repr(reported)}; return a dict of figures, or nothing")
+        raise RunError(f"the learner returned {reprlib.repr(reported)}; return a dict of metrics, or nothing")
     metrics = {}
     for name, value in (reported or {}).items():
         if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in taken:
             raise RunError(
-                f"the learner cannot name a figure {reprlib.repr(name)}; use letters, digits, _ and /, "
+                f"the learner cannot name a metric {reprlib.repr(name)}; use letters, digits, _ and /, "
                 "and none of the trainer's own columns"
             )
         if not isinstance(value, Real | np.bool_ | None) and getattr(value, "shape", None) != ():
