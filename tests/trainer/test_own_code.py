@@ -122,7 +122,7 @@ def test_resuming_needs_the_names_again_and_the_file_may_move(cli):
     ("old", "new", "status", "cause"),
     [
         ('{"mine": 1}', "1 / 0", 1, "ZeroDivisionError: division by zero (my.py, line 31, in iterate)"),
-        ('{"mine": 1}', "0.5", 1, "dict of figures"),
+        ('{"mine": 1}', "0.5", 1, "dict of metrics"),
         ('{"mine": 1}', '{"mine": "high"}', 1, "'high' as mine"),
         ('{"mine": 1}', '{"mine": layer}', 1, "one number"),
         ('{"mine": 1}', '{"steps": 1}', 1, "'steps'"),
