@@ -127,7 +127,7 @@ def test_resuming_needs_the_names_again_and_the_file_may_move(cli):
         ('{"mine": 1}', '{"mine": layer}', 1, "one number"),
         ('{"mine": 1}', '{"steps": 1}', 1, "'steps'"),
         ('{"mine": 1}', '{"=1+1": 1}', 1, "'=1+1'"),
-        ('{"mine": 1}', "{3: 1}", 1, "figure 3"),
+        ('{"mine": 1}', "{3: 1}", 1, "metric 3"),
         ('{"mine": 1}', '{f"n{i}": i for i in range(1000)}', 1, "limit"),
         ("return [self.policy]", "return self.policy", 1, "list of policies"),
         ("return [self.policy]", "return [np.zeros(3)]", 1, "ai.Network"),
